@@ -1,0 +1,118 @@
+//! What a memory-mapped device implements, and what it may ask of the machine.
+
+use std::any::Any;
+
+use crate::Cycle;
+
+/// The size of a bus access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    /// 8 bits.
+    Byte = 1,
+    /// 16 bits.
+    Half = 2,
+    /// 32 bits.
+    Word = 4,
+}
+
+impl Width {
+    /// The size in bytes.
+    pub const fn bytes(self) -> u32 {
+        self as u32
+    }
+
+    /// The bits of a register that an access of this size carries.
+    pub const fn mask(self) -> u32 {
+        u32::MAX >> (32 - 8 * self.bytes())
+    }
+}
+
+/// A device's answer to an access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reply {
+    /// What a read returns, in the low bits. A write's is ignored.
+    pub value: u32,
+    /// How long the device holds the bus beyond an access with no wait states.
+    pub wait_cycles: u32,
+}
+
+impl Reply {
+    /// An answer with no wait.
+    pub const fn now(value: u32) -> Self {
+        Self { value, wait_cycles: 0 }
+    }
+}
+
+/// Nothing answers at the address, or the access is not allowed there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("nothing answers this access")]
+pub struct BusFault;
+
+/// One of the guest's output streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// The console.
+    Out,
+    /// Diagnostics.
+    Err,
+}
+
+/// The machine, as a device or co-processor sees it during one access.
+pub trait Context {
+    /// The cycle of the access.
+    fn now(&self) -> Cycle;
+
+    /// Reads guest memory. Devices cannot be reached this way.
+    fn read(&self, address: u32, bytes: &mut [u8]) -> Result<(), BusFault>;
+
+    /// Writes guest memory: all of `bytes`, or nothing.
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), BusFault>;
+
+    /// Adds to the guest's output.
+    fn print(&mut self, stream: Stream, bytes: &[u8]);
+
+    /// Ends the run when the current instruction retires.
+    fn exit(&mut self, code: u32);
+
+    /// Hands control to the machine's owner when the current instruction retires, because
+    /// the device has something for the world outside.
+    fn pause(&mut self);
+
+    /// The word that the hart is about to store at `address`, if it does so within a few
+    /// instructions. This tells half of a 64-bit write from a whole 32-bit one.
+    fn upcoming_store(&self, address: u32) -> Option<u32>;
+}
+
+/// A memory-mapped device. It is told the time at each access, and never ticked.
+pub trait Device: Any + Send {
+    /// Answers a load. `offset` is a multiple of the width.
+    fn read(&mut self, cx: &mut dyn Context, offset: u32, width: Width) -> Result<Reply, BusFault>;
+
+    /// Answers a store. `offset` is a multiple of the width.
+    fn write(
+        &mut self,
+        cx: &mut dyn Context,
+        offset: u32,
+        width: Width,
+        value: u32,
+    ) -> Result<Reply, BusFault>;
+
+    /// The cycle from which the device's `output`th interrupt line is high, absent further
+    /// accesses. A cycle in the past means that it is high now.
+    fn irq_at(&self, output: usize) -> Option<Cycle> {
+        let _ = output;
+        None
+    }
+
+    /// The platform's real-time counter, if this device has it. The `time` CSR reads it.
+    fn time(&self, now: Cycle) -> Option<u64> {
+        let _ = now;
+        None
+    }
+
+    /// Whether the device hears from outside the machine. The hart never looks at such a
+    /// device, or at its interrupt lines, at or past the horizon given to `Machine::run`.
+    fn is_remote(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,1 @@
+//! The devices and accelerators of rvcost.

@@ -1,0 +1,3 @@
+//! The `rvcost` command.
+
+fn main() {}
