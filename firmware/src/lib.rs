@@ -1,1 +1,27 @@
-//! The built-in workloads of rvcost.
+//! The built-in workloads of rvcost: a catalogue, the images, and what is written into them
+//! before a run. This crate knows no simulator.
+//!
+//! ```
+//! let workload = rvcost_firmware::workload("ecqv-skem").unwrap();
+//! let mut settings = workload.settings();
+//! settings.set("level", "1")?;
+//!
+//! let parties = settings.parties();
+//! let writes = settings.provision(0, &mut |_party, _challenge| [0; 32])?;
+//! assert_eq!(parties[0].name, "node");
+//! assert_eq!(writes.len(), parties.len());
+//! # Ok::<(), rvcost_firmware::Error>(())
+//! ```
+
+mod catalogue;
+mod error;
+mod image;
+mod provision;
+mod settings;
+mod workloads;
+
+pub use catalogue::{Backend, PaperCycles, Party, Step, Workload, workload, workloads};
+pub use error::Error;
+pub use image::Image;
+pub use provision::{Puf, Write};
+pub use settings::{Parameter, ParameterKind, Settings};

@@ -1,0 +1,125 @@
+//! What a workload is. The workloads themselves are in `workloads/`, one a file.
+
+use crate::image::IMAGES;
+use crate::provision::Provision;
+use crate::{Image, Parameter, Settings};
+
+/// Every built-in workload. The first is the main job.
+pub fn workloads() -> &'static [&'static Workload] {
+    crate::workloads::ALL
+}
+
+/// The built-in workload of this name.
+pub fn workload(name: &str) -> Option<&'static Workload> {
+    workloads().iter().copied().find(|workload| workload.name == name)
+}
+
+/// A protocol or a benchmark. What depends on its parameters is asked of [`Settings`].
+#[derive(Debug)]
+pub struct Workload {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// One line about it.
+    pub summary: &'static str,
+    /// Where [`Step::paper`] comes from, such as "Table 6".
+    pub paper_table: Option<&'static str>,
+    /// The back ends of the device under test. The first is the default.
+    pub backends: &'static [Backend],
+    /// What [`Settings::set`] accepts.
+    pub parameters: &'static [Parameter],
+    pub(crate) parties: fn(&Settings) -> Vec<Party>,
+    pub(crate) steps: fn(&Settings) -> Vec<Step>,
+    pub(crate) provision: Provision,
+}
+
+impl Workload {
+    /// Its parameters, at their defaults.
+    pub fn settings(&'static self) -> Settings {
+        Settings::new(self)
+    }
+
+    /// Its back end of this name.
+    pub fn backend(&self, name: &str) -> Option<&'static Backend> {
+        self.backends.iter().find(|backend| backend.name == name)
+    }
+
+    /// Its images, for all roles.
+    pub fn images(&self) -> impl Iterator<Item = &'static Image> + use<> {
+        let name = self.name;
+        IMAGES.iter().filter(move |image| image.workload == name)
+    }
+
+    /// The image that was built for exactly this role, back end and ISA.
+    pub fn image(&self, role: &str, backend: &str, isa: &str) -> Option<&'static Image> {
+        self.images().find(|it| it.role == role && it.backend == backend && it.isa == isa)
+    }
+}
+
+/// A curve library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Backend {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// One line about it.
+    pub summary: &'static str,
+    /// Whether it needs the EC accelerator on custom-0.
+    pub needs_accelerator: bool,
+}
+
+/// One simulated node. Its index in [`Settings::parties`] is its address on the link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Party {
+    /// Its name in reports, unique in the run.
+    pub name: String,
+    /// Which images it runs. Several parties may share a role.
+    pub role: &'static str,
+    /// Whether the user's ISA, core and back end apply to it. The others run
+    /// [`Party::PEER_ISA`] and [`Party::PEER_BACKEND`].
+    pub under_test: bool,
+    /// The symbols that hold its results after a run.
+    pub results: &'static [&'static str],
+}
+
+impl Party {
+    /// The ISA of a party that is not under test.
+    pub const PEER_ISA: &'static str = "rv32imac";
+    /// The back end of a party that is not under test.
+    pub const PEER_BACKEND: &'static str = "rustcrypto";
+}
+
+/// A region of the firmware, and a row of its table. A role's steps never overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The [`Party::role`] that takes the step.
+    pub role: &'static str,
+    /// The region's name.
+    pub region: &'static str,
+    /// What it computes, in at most 22 characters.
+    pub description: &'static str,
+    /// The subtotal that it belongs to. The steps of a group are listed together.
+    pub group: Option<&'static str>,
+    /// Whether its cost is mostly a device's latency: an input of the simulation, not a finding.
+    pub input: bool,
+    /// The paper's cycles for one call. Empty if the paper does not count the step.
+    pub paper: &'static [PaperCycles],
+}
+
+impl Step {
+    /// The paper's cycles on this ISA, if it measured them.
+    pub fn paper_cycles(&self, isa: &str) -> Option<u64> {
+        self.paper.iter().find(|figure| figure.isa == isa).map(|figure| figure.cycles)
+    }
+}
+
+/// A published measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PaperCycles {
+    /// The ISA of the paper's core, in short form.
+    pub isa: &'static str,
+    /// The mean that it gives.
+    pub cycles: u64,
+}
