@@ -1,0 +1,99 @@
+//! A firmware image: what to put where, where to start, and what things are called.
+
+mod elf;
+mod error;
+mod identify;
+mod symbols;
+
+pub use error::ImageError;
+use symbols::SymbolTable;
+pub use symbols::{Symbol, SymbolKind};
+
+/// A contiguous part of an image. It is never empty and never passes the end of the address
+/// space.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Segment {
+    /// Where `bytes` are before the program starts: the physical address.
+    pub load_address: u32,
+    /// Where the program uses them: the virtual address. If the two differ, start-up code copies.
+    pub run_address: u32,
+    /// The contents that the file holds.
+    pub bytes: Vec<u8>,
+    /// The size at `run_address`: `bytes`, then a tail of zeros that takes no room at
+    /// `load_address`.
+    pub memory_size: u32,
+    /// Whether the linker marked it as writable.
+    pub writable: bool,
+    /// Whether the linker marked it as code.
+    pub executable: bool,
+}
+
+/// A linked RV32 program.
+#[derive(Clone, Debug)]
+pub struct Image {
+    entry: u32,
+    segments: Vec<Segment>,
+    arch: Option<String>,
+    symbols: SymbolTable,
+    regions: Vec<(u32, String)>,
+}
+
+impl Image {
+    /// The most bytes that an image's segments may hold together.
+    pub const MAX_LOADED_BYTES: u64 = 256 << 20;
+    /// The most memory that they may ask for together, zero-filled tails included.
+    pub const MAX_MEMORY_BYTES: u64 = 1 << 30;
+
+    /// Reads an ELF executable.
+    pub fn parse(file: &[u8]) -> Result<Self, ImageError> {
+        identify::check(file)?;
+        elf::parse(file)
+    }
+
+    /// The address of the first instruction.
+    pub fn entry(&self) -> u32 {
+        self.entry
+    }
+
+    /// The loadable segments, in the file's order.
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// What to write, and where, to load the image into zeroed memory.
+    ///
+    /// Zero-filled tails are not among the writes: laid out from a segment's load address, a tail
+    /// may cover another segment.
+    pub fn writes(&self) -> impl Iterator<Item = (u32, &[u8])> {
+        self.segments
+            .iter()
+            .filter(|segment| !segment.bytes.is_empty())
+            .map(|segment| (segment.load_address, segment.bytes.as_slice()))
+    }
+
+    /// The ISA that the toolchain built for (`Tag_RISCV_arch`), such as `rv32i2p1_m2p0`.
+    pub fn arch(&self) -> Option<&str> {
+        self.arch.as_deref()
+    }
+
+    /// The symbol of this name. A global one wins over a local one.
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.symbols.named(name)
+    }
+
+    /// Every defined symbol, by address.
+    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.symbols.iter()
+    }
+
+    /// The function that holds `pc`, or else the nearest label before it, and the offset from it.
+    pub fn function_at(&self, pc: u32) -> Option<(&Symbol, u32)> {
+        self.symbols.code_at(pc).map(|symbol| (symbol, pc - symbol.address))
+    }
+
+    /// The address of each named region's begin hint, and its name.
+    pub fn region_names(&self) -> impl Iterator<Item = (u32, String)> {
+        self.regions.iter().cloned()
+    }
+}
