@@ -1,1 +1,27 @@
 //! The devices and accelerators of rvcost.
+//!
+//! Each implements [`Device`](rvcost_isa_sim::Device) or
+//! [`Coprocessor`](rvcost_isa_sim::Coprocessor), and is built from a configuration that a TOML
+//! table can hold. A device's `SIZE` is the length of its range of addresses.
+
+mod clint;
+mod config;
+mod ec;
+mod finisher;
+mod htif;
+mod link;
+mod puf;
+mod random;
+mod register;
+mod trng;
+mod uart;
+
+pub use clint::{Clint, ClintConfig};
+pub use config::ConfigError;
+pub use ec::{Curve, EcAccelerator, EcConfig, EcCost};
+pub use finisher::Finisher;
+pub use htif::Htif;
+pub use link::{DeliveryError, LinkConfig, LinkPort, Message};
+pub use puf::{Puf, PufConfig, PufPair};
+pub use trng::{Trng, TrngConfig};
+pub use uart::Uart;
