@@ -1,4 +1,4 @@
-//! ECQV with a PUF, then one-pass SKEM. The protocol is in `guest/src/ecqv_skem.rs`.
+//! ECQV with a PUF, then one-pass SKEM. Firmware: `guest/workloads/ecqv-skem`.
 
 use k256::elliptic_curve::sec1::ToSec1Point;
 use k256::{NonZeroScalar, PublicKey};
@@ -22,7 +22,8 @@ pub(super) static WORKLOAD: Workload = Workload {
     provision,
 };
 
-/// The limits on `pairs` and `payload` are the firmware's `MAX_PAIRS` and `MAX_PAYLOAD`.
+/// The limits on `pairs` and `payload` are the firmware's `MAX_PAIRS` and `MAX_PAYLOAD`. That on
+/// `sessions` is the link port's queue: at level 1 nothing makes a fast node wait for the server.
 const PARAMETERS: &[Parameter] = &[
     Parameter {
         name: "level",
@@ -32,7 +33,7 @@ const PARAMETERS: &[Parameter] = &[
     Parameter {
         name: "sessions",
         summary: "how many sessions run, one after another",
-        kind: Number { min: 1, max: 1_000_000, default: 1 },
+        kind: Number { min: 1, max: 64, default: 1 },
     },
     Parameter {
         name: "pairs",

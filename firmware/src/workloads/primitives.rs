@@ -1,4 +1,4 @@
-//! The eight operations of the main paper's Table 4. Firmware: `guest/src/bin/primitives-node.rs`.
+//! The eight operations of the main paper's Table 4. Firmware: `guest/workloads/primitives`.
 
 use super::{ACCELERATOR, RUSTCRYPTO, TEXTBOOK};
 use crate::{PaperCycles, Party, Step, Workload};

@@ -1,0 +1,48 @@
+//! Why firmware gives up.
+
+/// The result of anything that can be rejected.
+pub type Result<T = ()> = core::result::Result<T, Error>;
+
+/// A reason to stop. Its number is the exit code, and is listed in `docs/ecqv-skem.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)] // `reason` describes each.
+pub enum Error {
+    Panic = 1,
+    NotProvisioned = 2,
+    SelfCheck = 3,
+    Accelerator = 4,
+    Randomness = 5,
+    Length = 10,
+    Identity = 11,
+    Challenge = 12,
+    Point = 13,
+    Scalar = 14,
+    Tag = 15,
+}
+
+impl Error {
+    /// The line that is printed before the exit.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Panic => "error: the firmware panicked",
+            Self::NotProvisioned => {
+                "error: keys or parameters are missing or out of range\n\
+                 help: run the workload by its name, which enrols its parties"
+            }
+            Self::SelfCheck => "error: a result differs from its known answer",
+            Self::Accelerator => "error: the accelerator refused a command",
+            Self::Randomness => "error: the TRNG gives no usable value",
+            Self::Length => "rejected: a message has the wrong length",
+            Self::Identity => "rejected: a message names another node",
+            Self::Challenge => "rejected: the challenge is not enrolled, or was used before",
+            Self::Point => "rejected: a point is not on the curve",
+            Self::Scalar => "rejected: a scalar is not below the group's order",
+            Self::Tag => "rejected: the tag is wrong: the keys differ, or the message was changed",
+        }
+    }
+}
+
+/// Fails with `error` unless `condition` holds.
+pub fn ensure(condition: bool, error: Error) -> Result {
+    if condition { Ok(()) } else { Err(error) }
+}

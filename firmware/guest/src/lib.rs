@@ -1,0 +1,13 @@
+//! What all workloads share: a runtime for the `virt` platform, and a curve interface.
+//!
+//! The arithmetic also builds for the host, where `cargo test` checks it.
+
+#![cfg_attr(not(test), no_std)]
+#![warn(missing_docs)]
+
+pub mod curve;
+mod error;
+#[cfg(target_arch = "riscv32")]
+pub mod runtime;
+
+pub use error::{Error, Result, ensure};
