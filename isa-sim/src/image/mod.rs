@@ -4,6 +4,8 @@ mod elf;
 mod error;
 mod identify;
 mod symbols;
+#[cfg(test)]
+mod tests;
 
 pub use error::ImageError;
 use symbols::SymbolTable;
