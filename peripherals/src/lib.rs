@@ -25,3 +25,8 @@ pub use link::{DeliveryError, LinkConfig, LinkPort, Message};
 pub use puf::{Puf, PufConfig, PufPair};
 pub use trng::{Trng, TrngConfig};
 pub use uart::Uart;
+
+/// Compiles the example in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/devices.md")]
+struct Manual;
