@@ -20,6 +20,9 @@ pub(super) fn parse(file: &[u8]) -> Result<Image, ImageError> {
     let header = Header::parse(file).map_err(ImageError::damaged)?;
     let segments = segments(header, file)?;
     let sections = sections(header, file)?;
+    if is_debug_only(&sections, header.e_entry(LE)) {
+        return Err(ImageError::NothingToLoad);
+    }
     Ok(Image {
         entry: header.e_entry(LE),
         arch: arch(&sections, file).map_err(ImageError::damaged)?,
@@ -111,6 +114,16 @@ fn sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, ImageEr
         }
     }
     Ok(sections)
+}
+
+/// `objcopy --only-keep-debug` empties the code, but can leave a segment that holds the headers.
+fn is_debug_only(sections: &Sections, entry: u32) -> bool {
+    let mut code = sections
+        .iter()
+        .filter(|section| section.sh_flags(LE) & elf::SHF_EXECINSTR != 0)
+        .filter(|section| entry.wrapping_sub(section.sh_addr(LE)) < section.sh_size(LE))
+        .peekable();
+    code.peek().is_some() && code.all(|section| section.sh_type(LE) == elf::SHT_NOBITS)
 }
 
 fn arch(sections: &Sections, file: &[u8]) -> object::Result<Option<String>> {

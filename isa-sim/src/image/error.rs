@@ -70,9 +70,9 @@ pub enum ImageError {
          help: link it with `-static -no-pie`, and without `-shared`"
     )]
     SharedObject,
-    /// No segment has contents.
+    /// No segment holds the code.
     #[error(
-        "the file has no loadable segment with contents\n\
+        "the file has no loadable segment with code\n\
          help: check that the link script names an entry point and keeps the code, and that this \
          is not a file of debug information only"
     )]

@@ -135,6 +135,13 @@ fn other_kinds_of_file_are_refused_by_name() {
 }
 
 #[test]
+fn a_file_of_debug_information_is_refused() {
+    // The type of section 1, `.text`, becomes SHT_NOBITS.
+    let table = goblin::elf::Elf::parse(FLASH).unwrap().header.e_shoff as usize;
+    assert_refused(&patched(table + 40 + 4, &[8]), "debug information only");
+}
+
+#[test]
 fn absurd_segments_are_refused() {
     assert_refused(&with_key_segment(&[(P_MEMSZ, 0xf000_0000)]), "bytes of memory");
     assert_refused(&with_key_segment(&[(P_FILESZ, u32::MAX)]), "bytes of contents");
