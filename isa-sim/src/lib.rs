@@ -1,12 +1,49 @@
 //! An RV32 hart with cycle-level timing.
+//!
+//! Put memories and devices on a [`Bus`], pick an [`Isa`] and a [`Core`], and run a [`Machine`]:
+//!
+//! ```
+//! use rvcost_isa_sim::{Bus, Core, Cycle, Engine, Machine, Memory, Stop, Stuck};
+//!
+//! let mut bus = Bus::new(vec![Memory::ram("ram", 0, 4096)])?;
+//! // li a0, 6;  mul a0, a0, a0;  j .
+//! let program = [0x0060_0513_u32, 0x02a5_0533, 0x0000_006f];
+//! bus.write(0, &program.map(u32::to_le_bytes).concat())?;
+//! let core = Core::builtin("ibex").ok_or("no such core")?;
+//! let mut machine = Machine::new("rv32im".parse()?, &core, Engine::default(), bus, 0);
+//!
+//! assert_eq!(machine.run(Cycle::MAX), Stop::Stuck(Stuck::Loop { pc: 8 }));
+//! assert_eq!((machine.registers()[10], machine.now()), (36, 5));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod blocks;
+mod bus;
 mod coprocessor;
+mod csr;
 mod device;
 mod image;
+mod instruction;
+mod isa;
+mod machine;
+mod memory;
+mod region;
+mod stop;
+mod tally;
+mod timing;
 
+pub use bus::{Bus, DeviceId, Line, MapError};
 pub use coprocessor::{Command, Completion, Coprocessor};
 pub use device::{BusFault, Context, Device, Reply, Stream, Width};
 pub use image::{Image, ImageError, Segment, Symbol, SymbolKind};
+pub use instruction::disassemble;
+pub use isa::{Ext, Isa, IsaError};
+pub use machine::{Engine, Limits, Machine, Observer, Retirement};
+pub use memory::Memory;
+pub use region::Region;
+pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck};
+pub use tally::{Cause, Tally};
+pub use timing::core::{Core, CoreError};
 
 /// A point in simulated time, in cycles of the core's clock.
 pub type Cycle = u64;

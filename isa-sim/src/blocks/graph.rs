@@ -1,0 +1,163 @@
+//! What running code reads: operations, and the graph of timed blocks that they move through.
+//!
+//! A block's operations exist once. A [`Node`] is that block entered in one pipeline state, and
+//! each [`Edge`] out of it has a constant cost and leads straight to the next node.
+
+use std::cell::Cell;
+
+use crate::machine::board::Board;
+use crate::timing::Steer;
+use crate::timing::predictor::{Control, Lookahead};
+
+/// Runs the first operation of the slice, and all that follow, until something needs the
+/// dispatcher. All arguments fit in registers, so that each call to the next is a jump.
+pub(super) type Handler = fn(&mut Board, &[Op], &Graph, &Node, Budget);
+
+#[derive(Clone, Copy)]
+pub(super) struct Op {
+    pub run: Handler,
+    pub imm: u32,
+    pub rd: u8,
+    pub rs1: u8,
+    pub rs2: u8,
+    /// How many of the block's instructions come before it.
+    pub index: u8,
+}
+
+/// The cycles that may still be spent, above the instructions that have run, so that one
+/// addition and its sign do the bookkeeping of a block.
+#[derive(Clone, Copy)]
+pub(super) struct Budget(i64);
+
+impl Budget {
+    /// The cost of an edge that must go through the dispatcher.
+    const PROHIBITIVE: Self = Self(i64::MIN / 2);
+
+    pub const fn new(cycles: u32) -> Self {
+        Self((cycles as i64) << 32)
+    }
+
+    pub fn cost(cycles: u32, instructions: u8) -> Self {
+        Self(i64::from(instructions) - Self::new(cycles).0)
+    }
+
+    #[inline(always)]
+    pub fn spend(self, cost: Self) -> Option<Self> {
+        Some(Self(self.0.wrapping_add(cost.0))).filter(|left| left.0 >= 0)
+    }
+
+    pub fn cycles(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    pub fn instructions(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub cost: Budget,
+    /// How often it was followed since its receipt was last added to the tally.
+    pub count: Cell<u32>,
+    pub node: u32,
+    /// The first operation there, and its line in the instruction cache.
+    pub op: u32,
+    pub line: u32,
+}
+
+impl Default for Edge {
+    fn default() -> Self {
+        Self { cost: Budget::PROHIBITIVE, count: Cell::new(0), node: 0, op: 0, line: 0 }
+    }
+}
+
+/// How a block is left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Way {
+    /// Before the instruction with this index, which the stepper must run.
+    Before(u8),
+    /// Behind its last instruction, by one of the node's own edges.
+    Direct(Direct),
+    /// Behind its last instruction, in any other way.
+    Computed { steer: Steer, taken: bool, next: u32 },
+}
+
+/// The common outcomes of a block whose successors are fixed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Direct {
+    Straight,
+    /// As the BTB said; or, without a predictor, as nothing foresaw.
+    Taken,
+    TakenLate,
+    TakenWrong,
+    StraightWrong,
+}
+
+/// How the end of a block is predicted.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Prediction {
+    #[default]
+    None,
+    Shortcut,
+    Full,
+}
+
+#[derive(Default)]
+pub(super) struct Node {
+    pub edges: [Edge; 5],
+    pub id: u32,
+    /// The last instruction's address, the one behind it, and where it branches to.
+    pub last_pc: u32,
+    pub fall_through: u32,
+    pub target: u32,
+    pub prediction: Prediction,
+    pub look: Lookahead,
+    pub control: Control,
+    /// For each of the last two stores, the loads that come while it is unwritten.
+    pub unwritten: [u64; 2],
+}
+
+/// Where and why the operations stopped.
+#[derive(Clone, Copy)]
+pub(super) struct Exit {
+    pub node: u32,
+    pub way: Way,
+    /// Without the cost of `way`.
+    pub budget: Budget,
+    /// When the wrong path began to refill the instruction cache, if it did.
+    pub refill: Option<i8>,
+}
+
+const COMPUTED: usize = 4096;
+
+/// An edge for a [`Way::Computed`].
+#[derive(Clone, Default)]
+pub(super) struct Computed {
+    pub key: u64,
+    pub edge: Edge,
+}
+
+pub(super) struct Graph {
+    pub ops: Vec<Op>,
+    pub nodes: Vec<Node>,
+    /// Direct-mapped by [`Self::computed_key`].
+    pub computed: Box<[Computed; COMPUTED]>,
+    pub exit: Cell<Option<Exit>>,
+}
+
+impl Graph {
+    pub fn new() -> Self {
+        let computed = vec![Computed::default(); COMPUTED].try_into();
+        let computed = computed.unwrap_or_else(|_| unreachable!("the length is that of the type"));
+        Self { ops: Vec::new(), nodes: Vec::new(), computed, exit: Cell::new(None) }
+    }
+
+    /// The key of a computed edge, and its index.
+    #[inline(always)]
+    pub fn computed_key(node: u32, steer: Steer, taken: bool, next: u32) -> (u64, usize) {
+        let source = node << 3 | (steer as u32) << 1 | u32::from(taken);
+        let index = (next >> 1 ^ source.wrapping_mul(0x9e37)) as usize % COMPUTED;
+        (u64::from(source) << 32 | u64::from(next), index)
+    }
+}

@@ -1,0 +1,266 @@
+//! Builds nodes and their ways out on demand, by running the timing model over a block.
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{Budget, Direct, Edge, Graph, Node, Prediction, Way};
+use super::translate::{Block, translate};
+use crate::instruction::{Class, Insn};
+use crate::memory::CODE;
+use crate::tally::Receipt;
+use crate::timing::predictor::Predictor;
+use crate::timing::{Effects, Facts, StateId, Steer};
+use crate::{Machine, Tally};
+
+/// Past any of these, everything is thrown away. That bounds the engine's memory.
+const MAX_OPS: usize = 1 << 19;
+const MAX_NODES: usize = 1 << 16;
+const MAX_LINKS: usize = 1 << 17;
+
+/// What the dispatcher knows of a [`Node`].
+#[derive(Clone, Copy)]
+pub(super) struct Version {
+    block: u32,
+    pub pc: u32,
+    pub first_op: u32,
+    pub state: StateId,
+    /// The cycles from entry until its last instruction begins.
+    pub span: u32,
+    pub is_empty: bool,
+}
+
+/// What the dispatcher knows of a way out of a node.
+pub(super) struct Link {
+    from: u32,
+    way: Way,
+    pub receipt: Receipt,
+    pub cycles: u32,
+    pub instructions: u8,
+    pub last_pc: Option<u32>,
+    pub next_pc: u32,
+    pub state: StateId,
+    /// The node that it leads to, once that is known.
+    pub to: Option<u32>,
+    /// Its edge can be followed without the dispatcher.
+    armed: bool,
+}
+
+pub(super) struct Links {
+    cached: bool,
+    pub graph: Graph,
+    blocks: Vec<Block>,
+    block_ids: FxHashMap<u32, u32>,
+    pub versions: Vec<Version>,
+    node_ids: FxHashMap<(u32, StateId), u32>,
+    pub links: Vec<Link>,
+    link_ids: FxHashMap<(u32, Way), u32>,
+    armed: Vec<u32>,
+    /// The link whose edge is in each slot of the graph's computed edges.
+    tenants: FxHashMap<usize, u32>,
+    /// The greatest span of any version.
+    pub longest_span: u32,
+}
+
+/// Times an instruction to which nothing unusual happens.
+fn time(machine: &mut Machine, insn: &Insn, taken: bool, tally: &mut Tally) -> Effects {
+    let banks = &machine.board.bus.banks;
+    let accesses = matches!(insn.class, Class::Load | Class::Store);
+    let facts = Facts {
+        latency: machine.core.latency(insn, 0, insn.second_operand(0)),
+        taken,
+        fetch_wait: banks.wait_states(insn.pc),
+        data_wait: if accesses { banks.main.memory.wait_states.into() } else { 0 },
+        ..Facts::default()
+    };
+    tally.count(insn);
+    machine.pipeline.retire(insn, &facts, &mut tally.bill)
+}
+
+fn mark(machine: &mut Machine, block: &Block, on: bool) {
+    for insn in &block.insns {
+        machine.board.bus.banks.mark(insn.pc, CODE, on);
+        machine.board.bus.banks.mark(insn.last_half(), CODE, on);
+    }
+}
+
+impl Links {
+    pub fn new(cached: bool) -> Self {
+        Self {
+            cached,
+            graph: Graph::new(),
+            blocks: Vec::new(),
+            block_ids: FxHashMap::default(),
+            versions: Vec::new(),
+            node_ids: FxHashMap::default(),
+            links: Vec::new(),
+            link_ids: FxHashMap::default(),
+            armed: Vec::new(),
+            tenants: FxHashMap::default(),
+            longest_span: 0,
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.graph.ops.len() > MAX_OPS
+            || self.versions.len() > MAX_NODES
+            || self.links.len() > MAX_LINKS
+    }
+
+    /// Throws everything away.
+    pub fn clear(&mut self, machine: &mut Machine) {
+        self.settle(&mut machine.tally);
+        for block in &self.blocks {
+            mark(machine, block, false);
+        }
+        machine.pipeline.forget();
+        machine.board.bus.banks.code_written = false;
+        *self = Self::new(self.cached);
+    }
+
+    /// The node for the code at `pc` in a state. Leaves the pipeline in any state.
+    pub fn node(&mut self, machine: &mut Machine, pc: u32, state: StateId) -> u32 {
+        if let Some(&id) = self.node_ids.get(&(pc, state)) {
+            return id;
+        }
+        let block_id = *self.block_ids.entry(pc).or_insert_with(|| {
+            let block = translate(machine, pc, self.cached, &mut self.graph.ops);
+            mark(machine, &block, true);
+            self.blocks.push(block);
+            self.blocks.len() as u32 - 1
+        });
+        let block = &self.blocks[block_id as usize];
+        let mut node = Node { id: self.versions.len() as u32, ..Node::default() };
+        let (mut tally, mut span) = (Tally::default(), 0);
+        machine.pipeline.restore(state);
+        for (index, insn) in block.insns.iter().enumerate() {
+            span = tally.cycles() as u32;
+            let effects = time(machine, insn, false, &mut tally);
+            node.look = effects.lookahead;
+            for (store, loads) in node.unwritten.iter_mut().enumerate() {
+                *loads |= u64::from(effects.unwritten_stores >> store & 1) << index;
+            }
+        }
+        if let Some(last) = block.insns.last() {
+            (node.last_pc, node.fall_through, node.target) =
+                (last.pc, last.fall_through(), last.target());
+            let predictor = &mut machine.board.tables.predictor;
+            if last.is_control() && predictor.is_present() {
+                node.control = predictor.control(last, &machine.board.bus.banks);
+                let shortcut = Predictor::has_shortcut(&node.control, node.look);
+                node.prediction = if shortcut { Prediction::Shortcut } else { Prediction::Full };
+            }
+        }
+        let (id, first_op, is_empty) = (node.id, block.first_op, block.insns.is_empty());
+        self.longest_span = self.longest_span.max(span);
+        self.versions.push(Version { block: block_id, pc, first_op, state, span, is_empty });
+        self.graph.nodes.push(node);
+        self.node_ids.insert((pc, state), id);
+        id
+    }
+
+    /// The link for a way out of a node. Leaves the pipeline in any state.
+    pub fn link(&mut self, machine: &mut Machine, from: u32, way: Way) -> u32 {
+        if let Some(&id) = self.link_ids.get(&(from, way)) {
+            return id;
+        }
+        let (version, node) = (self.versions[from as usize], &self.graph.nodes[from as usize]);
+        let block = &self.blocks[version.block as usize];
+        let (count, steer, taken, next) = match way {
+            Way::Before(index) => (index.into(), Steer::Through, false, None),
+            Way::Computed { steer, taken, next } => (block.insns.len(), steer, taken, Some(next)),
+            Way::Direct(direct) => {
+                let (steer, taken) = match direct {
+                    Direct::Straight => (Steer::Through, false),
+                    Direct::Taken if node.prediction != Prediction::None => (Steer::Hit, true),
+                    Direct::TakenLate => (Steer::Late, true),
+                    Direct::Taken | Direct::TakenWrong => (Steer::Wrong, true),
+                    Direct::StraightWrong => (Steer::Wrong, false),
+                };
+                (block.insns.len(), steer, taken, taken.then_some(node.target))
+            }
+        };
+        let (insns, mut tally) = (&block.insns[..count], Tally::default());
+        machine.pipeline.restore(version.state);
+        for insn in insns {
+            time(machine, insn, taken && insn.is_control(), &mut tally);
+            if insn.is_control() {
+                machine.pipeline.steer(steer);
+            }
+        }
+        self.links.push(Link {
+            from,
+            way,
+            receipt: Receipt::new(&tally),
+            cycles: tally.cycles() as u32,
+            instructions: count as u8,
+            last_pc: insns.last().map(|insn| insn.pc),
+            next_pc: next.unwrap_or(insns.last().map_or(block.pc, Insn::fall_through)),
+            state: machine.pipeline.save(),
+            to: None,
+            armed: false,
+        });
+        self.link_ids.insert((from, way), self.links.len() as u32 - 1);
+        self.links.len() as u32 - 1
+    }
+
+    fn edge(&mut self, id: u32) -> Option<&mut Edge> {
+        let Link { from, way, .. } = self.links[id as usize];
+        match way {
+            Way::Before(_) => None,
+            Way::Direct(way) => Some(&mut self.graph.nodes[from as usize].edges[way as usize]),
+            Way::Computed { steer, taken, next } => {
+                let (key, index) = Graph::computed_key(from, steer, taken, next);
+                let entry = &mut self.graph.computed[index];
+                (entry.key == key).then_some(&mut entry.edge)
+            }
+        }
+    }
+
+    /// Adds what went over a link's edge to the tally, and tells whether anything did.
+    fn collect(&mut self, id: u32, tally: &mut Tally) -> bool {
+        let count = self.edge(id).map_or(0, |edge| edge.count.take());
+        if count > 0 {
+            self.links[id as usize].receipt.add_to(tally, count);
+        }
+        count > 0
+    }
+
+    /// Lets running code follow a link to the node `to` by itself.
+    pub fn arm(&mut self, machine: &mut Machine, id: u32, to: u32) {
+        let Link { from, way, cycles, instructions, .. } = self.links[id as usize];
+        let version = self.versions[to as usize];
+        // The dispatcher must see the way into an instruction that may fault, to say who jumped.
+        if version.is_empty {
+            return;
+        }
+        if let Way::Computed { steer, taken, next } = way {
+            let (key, index) = Graph::computed_key(from, steer, taken, next);
+            if let Some(tenant) = self.tenants.insert(index, id) {
+                self.collect(tenant, &mut machine.tally);
+            }
+            self.graph.computed[index].key = key;
+        }
+        let line = machine.board.tables.icache.line(version.pc);
+        if let Some(edge) = self.edge(id) {
+            edge.cost = Budget::cost(cycles, instructions);
+            (edge.node, edge.op, edge.line) = (to, version.first_op, line);
+        }
+        if !std::mem::replace(&mut self.links[id as usize].armed, true) {
+            self.armed.push(id);
+        }
+    }
+
+    /// Adds all that went over edges to the tally. Edges that lay idle are disarmed, so that
+    /// the work stays in proportion to the code that has run since the last call.
+    pub fn settle(&mut self, tally: &mut Tally) {
+        let mut armed = std::mem::take(&mut self.armed);
+        armed.retain(|&id| {
+            let used = self.collect(id, tally);
+            if !used {
+                self.links[id as usize].armed = false;
+                self.edge(id).map(std::mem::take);
+            }
+            used
+        });
+        self.armed = armed;
+    }
+}

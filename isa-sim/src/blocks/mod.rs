@@ -1,0 +1,98 @@
+//! The block engine: the stepper's results, with decoding and timing paid once per block.
+
+mod exits;
+mod graph;
+mod handlers;
+mod links;
+mod translate;
+
+use self::graph::{Budget, Way};
+use self::links::Links;
+use crate::timing::core::{Kind, Params};
+use crate::{Machine, Tally};
+
+/// Blocks call each other for this many cycles at most. Rust does not promise to turn those
+/// calls into jumps, and this bounds the stack where it does not.
+const CHAIN_CYCLES: u64 = if cfg!(debug_assertions) { 256 } else { 4096 };
+/// Translations that last fewer instructions than this were not worth making.
+const WORTHWHILE: u64 = 1 << 16;
+
+pub(crate) struct Blocks {
+    links: Links,
+    /// The instruction count from which blocks are used again, and how long the last pause was.
+    /// Code that keeps rewriting itself runs faster on the stepper.
+    resume_at: u64,
+    pause: u64,
+}
+
+impl Blocks {
+    pub fn new(core: &Params) -> Self {
+        Self { links: Links::new(core.pipeline == Kind::Scoreboard), resume_at: 0, pause: 0 }
+    }
+
+    pub fn settle(&mut self, tally: &mut Tally) {
+        self.links.settle(tally);
+    }
+
+    fn clear(&mut self, machine: &mut Machine) {
+        self.links.clear(machine);
+        let lasted = machine.instructions.saturating_sub(self.resume_at) >= WORTHWHILE;
+        self.pause = if lasted { 0 } else { (self.pause + self.pause / 8 + 1).min(WORTHWHILE) };
+        self.resume_at = machine.instructions + self.pause;
+    }
+
+    /// Runs until the deadline is near, or the next instruction needs the stepper.
+    pub fn run(&mut self, machine: &mut Machine) {
+        if machine.board.bus.banks.code_written || self.links.is_full() {
+            self.clear(machine);
+        }
+        let paused = machine.instructions < self.resume_at;
+        if paused || machine.starts_the_clock() || machine.pipeline.is_transient() {
+            return;
+        }
+        let links = &mut self.links;
+        let state = machine.pipeline.save();
+        let mut node = links.node(machine, machine.pc, state);
+        loop {
+            let version = links.versions[node as usize];
+            let room = machine.deadline.saturating_sub(machine.now);
+            let icache = &mut machine.board.tables.icache;
+            let fetches = !version.is_empty && icache.hit(icache.line(version.pc), false);
+            if !fetches || room <= version.span.into() || links.is_full() {
+                return machine.pipeline.restore(version.state);
+            }
+            // Any block that is entered within this budget ends before the deadline.
+            let cycles =
+                (room - 1).saturating_sub(links.longest_span.into()).min(CHAIN_CYCLES) as u32;
+            let graph = &links.graph;
+            let ops = &graph.ops[version.first_op as usize..];
+            (ops[0].run)(
+                &mut machine.board,
+                ops,
+                graph,
+                &graph.nodes[node as usize],
+                Budget::new(cycles),
+            );
+            let Some(exit) = graph.exit.take() else { unreachable!("every block ends in an exit") };
+
+            let id = links.link(machine, exit.node, exit.way);
+            let link = &links.links[id as usize];
+            machine.now += u64::from(cycles - exit.budget.cycles() + link.cycles);
+            machine.instructions +=
+                u64::from(exit.budget.instructions()) + u64::from(link.instructions);
+            link.receipt.add_to(&mut machine.tally, 1);
+            machine.pc = link.next_pc;
+            // After an edge that was followed without the dispatcher, the way here is not known.
+            let chained = exit.budget.instructions() > 0;
+            machine.previous = link.last_pc.or(machine.previous.filter(|_| !chained));
+            if matches!(exit.way, Way::Before(_)) || exit.refill.is_some() {
+                machine.pipeline.restore(link.state);
+                return exit.refill.into_iter().for_each(|at| machine.pipeline.refill(at));
+            }
+            let (to, state) = (link.to, link.state);
+            node = to.unwrap_or_else(|| links.node(machine, machine.pc, state));
+            links.links[id as usize].to = Some(node);
+            links.arm(machine, id, node);
+        }
+    }
+}

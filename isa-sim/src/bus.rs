@@ -1,0 +1,207 @@
+//! The memory map: memories, devices and co-processors.
+
+use std::any::Any;
+
+use crate::memory::{Banks, WATCHED};
+use crate::{BusFault, Coprocessor, Cycle, Device, Memory};
+
+/// An interrupt input of the hart. The outputs of several devices on one line are ORed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Line {
+    /// Bit 3 of `mip`.
+    Software = 3,
+    /// Bit 7 of `mip`.
+    Timer = 7,
+    /// Bit 11 of `mip`.
+    External = 11,
+}
+
+/// The bit of `mip` that co-processors raise, as on Rocket.
+pub(crate) const COPROCESSOR_LINE: u32 = 12;
+
+/// Names a device on its [`Bus`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceId(usize);
+
+/// A memory map that cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages document the variants")]
+pub enum MapError {
+    #[error("`{first}` and `{second}` overlap at {address:#010x}\nhelp: move or shrink one")]
+    Overlap { first: String, second: String, address: u32 },
+    #[error(
+        "`{name}` cannot lie at {base:#010x} with {size} bytes\n\
+         help: use multiples of 4, a size above 0, and an end within 4 GiB"
+    )]
+    Placement { name: String, base: u32, size: u32 },
+    #[error("`{name}` at {base:#010x} is not inside a memory\nhelp: link it into RAM")]
+    NotInMemory { name: String, base: u32 },
+    #[error("opcode custom-{custom} is not free\nhelp: use each of custom-0 to custom-3 once")]
+    Opcode { custom: u8 },
+}
+
+/// A device and its place.
+pub(crate) struct Slot {
+    name: String,
+    pub base: u32,
+    pub size: u32,
+    lines: Vec<Line>,
+    /// It lies over memory, and is only told of stores.
+    watcher: bool,
+    pub device: Box<dyn Device>,
+}
+
+/// Everything that the hart can reach.
+pub struct Bus {
+    pub(crate) banks: Banks,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) coprocessors: [Option<Box<dyn Coprocessor>>; 4],
+}
+
+type Span<'a> = (&'a str, u32, u32);
+
+/// Checks a name, base and size against the spans that are taken.
+fn place<'a>(new: Span, mut taken: impl Iterator<Item = Span<'a>>) -> Result<(), MapError> {
+    let (name, base, size) = new;
+    if size == 0 || (base | size) & 3 != 0 || base.checked_add(size - 1).is_none() {
+        return Err(MapError::Placement { name: name.into(), base, size });
+    }
+    match taken.find(|&(_, at, len)| base.wrapping_sub(at) < len || at.wrapping_sub(base) < size) {
+        Some((first, at, _)) => Err(MapError::Overlap {
+            first: first.into(),
+            second: name.into(),
+            address: at.max(base),
+        }),
+        None => Ok(()),
+    }
+}
+
+impl Bus {
+    /// A bus with these memories, all zero. The first writable one is the fastest to simulate.
+    pub fn new(memories: Vec<Memory>) -> Result<Self, MapError> {
+        let spans: Vec<Span> = memories.iter().map(|m| (&*m.name, m.base, m.size)).collect();
+        for (at, &span) in spans.iter().enumerate() {
+            place(span, spans[..at].iter().copied())?;
+        }
+        Ok(Self {
+            banks: Banks::new(memories),
+            slots: Vec::new(),
+            coprocessors: Default::default(),
+        })
+    }
+
+    /// Maps a device, whose `k`th output drives `lines[k]`. A memory at the same address wins.
+    pub fn attach(
+        &mut self,
+        name: &str,
+        base: u32,
+        size: u32,
+        lines: &[Line],
+        device: Box<dyn Device>,
+    ) -> Result<DeviceId, MapError> {
+        self.add(Slot {
+            name: name.into(),
+            base,
+            size,
+            lines: lines.into(),
+            watcher: false,
+            device,
+        })
+    }
+
+    /// Tells a device of each of the hart's stores to a range of memory, after it has happened.
+    pub fn watch(
+        &mut self,
+        name: &str,
+        base: u32,
+        size: u32,
+        device: Box<dyn Device>,
+    ) -> Result<DeviceId, MapError> {
+        if !self.banks.cover(base, size as usize, |_| true) {
+            return Err(MapError::NotInMemory { name: name.into(), base });
+        }
+        let lines = Vec::new();
+        let id = self.add(Slot { name: name.into(), base, size, lines, watcher: true, device })?;
+        for offset in (0..size).step_by(4) {
+            self.banks.mark(base + offset, WATCHED, true);
+        }
+        Ok(id)
+    }
+
+    fn add(&mut self, slot: Slot) -> Result<DeviceId, MapError> {
+        let peers = self.slots.iter().filter(|other| other.watcher == slot.watcher);
+        place((&slot.name, slot.base, slot.size), peers.map(|s| (&*s.name, s.base, s.size)))?;
+        self.slots.push(slot);
+        Ok(DeviceId(self.slots.len() - 1))
+    }
+
+    /// Gives one of the opcodes custom-0 to custom-3 to a co-processor.
+    pub fn attach_coprocessor(
+        &mut self,
+        custom: u8,
+        unit: Box<dyn Coprocessor>,
+    ) -> Result<(), MapError> {
+        let free = self.coprocessors.get_mut(usize::from(custom)).filter(|slot| slot.is_none());
+        *free.ok_or(MapError::Opcode { custom })? = Some(unit);
+        Ok(())
+    }
+
+    /// Reads memory as the host. Devices cannot be reached this way.
+    pub fn read(&self, address: u32, bytes: &mut [u8]) -> Result<(), BusFault> {
+        self.banks.read(address, bytes).ok_or(BusFault)
+    }
+
+    /// Writes memory as the host, read-only memory too: all of `bytes`, or nothing.
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), BusFault> {
+        self.banks.write(address, bytes, false).map(drop).ok_or(BusFault)
+    }
+
+    /// The device with this id, if it has this type.
+    pub fn device_mut<D: Device>(&mut self, id: DeviceId) -> Option<&mut D> {
+        let device: &mut dyn Any = self.slots.get_mut(id.0)?.device.as_mut();
+        device.downcast_mut()
+    }
+
+    /// The memories.
+    pub fn memories(&self) -> impl Iterator<Item = &Memory> {
+        self.banks.iter().map(|bank| &bank.memory)
+    }
+
+    /// The index of the device, or of the watcher, at an address.
+    pub(crate) fn slot_at(&self, address: u32, watcher: bool) -> Option<usize> {
+        let holds = |slot: &Slot| address.wrapping_sub(slot.base) < slot.size;
+        self.slots.iter().position(|slot| slot.watcher == watcher && holds(slot))
+    }
+
+    /// The bit in `mip`, and the cycle from which it is set, of every output that will be high.
+    fn interrupts(&self) -> impl Iterator<Item = (u32, Cycle)> {
+        let devices = self.slots.iter().flat_map(|slot| {
+            let outputs = slot.lines.iter().enumerate();
+            outputs.filter_map(|(k, &line)| Some((1 << line as u32, slot.device.irq_at(k)?)))
+        });
+        let units = self.coprocessors.iter().flatten();
+        devices.chain(units.filter_map(|unit| Some((1 << COPROCESSOR_LINE, unit.irq_at()?))))
+    }
+
+    /// The value of `mip`.
+    pub(crate) fn pending(&self, now: Cycle) -> u32 {
+        self.interrupts().filter(|&(_, at)| at <= now).fold(0, |mip, (bit, _)| mip | bit)
+    }
+
+    /// The cycle from which one of these bits of `mip` is set.
+    pub(crate) fn next_interrupt(&self, enabled: u32) -> Option<Cycle> {
+        self.interrupts().filter(|(bit, _)| bit & enabled != 0).map(|(_, at)| at).min()
+    }
+
+    /// The bits of `mip` that something outside the machine can set.
+    pub(crate) fn remote_lines(&self) -> u32 {
+        let remote = self.slots.iter().filter(|slot| slot.device.is_remote());
+        remote.flat_map(|slot| &slot.lines).fold(0, |bits, &line| bits | 1 << line as u32)
+    }
+
+    pub(crate) fn time(&self, now: Cycle) -> Option<u64> {
+        self.slots.iter().find_map(|slot| slot.device.time(now))
+    }
+}

@@ -1,0 +1,68 @@
+//! From bits to a row and its operands.
+
+use super::{Format, Insn, TABLE, expand, length};
+use crate::{Ext, Illegal, Isa};
+
+/// Decodes the instruction in `word`, of which a 16-bit one uses the low half.
+pub(crate) fn decode(word: u32, pc: u32, isa: Isa) -> Result<Insn, Illegal> {
+    let enabler = |name, any_of: &'static [Ext]| {
+        let enabled = any_of.iter().copied().find(|&ext| isa.has(ext));
+        enabled.ok_or(Illegal::Disabled { name, needs: any_of[0] })
+    };
+    let len = length(word);
+    let word = if len == 2 { word & 0xffff } else { word };
+    let (row, [rd, rs1, rs2, imm], compressed_by) = if len == 2 {
+        let short = expand(word).ok_or(Illegal::Unknown)?;
+        let ext = enabler(short.name, short.any_of)?;
+        (short.row, [short.rd, short.rs1, short.rs2, short.imm], Some(ext))
+    } else {
+        let row = TABLE.iter().position(|spec| word & spec.mask == spec.bits);
+        let row = row.ok_or(Illegal::Unknown)?;
+        (row, operands(TABLE[row].format, word), None)
+    };
+    let spec = &TABLE[row];
+    let has_rd = match spec.format {
+        Format::S | Format::B | Format::Bare => false,
+        Format::Custom => word >> 14 & 1 != 0,
+        _ => true,
+    };
+    Ok(Insn {
+        pc,
+        word,
+        imm,
+        row: row as u8,
+        len: len as u8,
+        rd: rd as u8,
+        rs1: rs1 as u8,
+        rs2: rs2 as u8,
+        has_rd,
+        class: spec.class,
+        ext: enabler(spec.name, spec.any_of)?,
+        compressed_by,
+    })
+}
+
+/// rd, rs1, rs2 and the immediate.
+fn operands(format: Format, word: u32) -> [u32; 4] {
+    let bits = |from: u32, len: u32| word >> from & ((1 << len) - 1);
+    let sign = |to: u32| ((word as i32 >> 31) << to) as u32;
+    let [rd, rs1, rs2] = [7, 15, 20].map(|at| bits(at, 5));
+    match format {
+        Format::R => [rd, rs1, rs2, 0],
+        Format::I => [rd, rs1, 0, sign(11) | bits(20, 11)],
+        Format::Shift => [rd, rs1, 0, rs2],
+        Format::Unary => [rd, rs1, 0, 0],
+        Format::S => [0, rs1, rs2, sign(11) | bits(25, 6) << 5 | rd],
+        Format::B => {
+            [0, rs1, rs2, sign(12) | bits(7, 1) << 11 | bits(25, 6) << 5 | bits(8, 4) << 1]
+        }
+        Format::U => [rd, 0, 0, word & !0xfff],
+        Format::J => {
+            [rd, 0, 0, sign(20) | bits(12, 8) << 12 | bits(20, 1) << 11 | bits(21, 10) << 1]
+        }
+        Format::Csr => [rd, rs1, 0, word >> 20],
+        Format::CsrImmediate => [rd, 0, 0, word >> 20],
+        Format::Custom => [rd * bits(14, 1), rs1 * bits(13, 1), rs2 * bits(12, 1), 0],
+        Format::Bare => [0; 4],
+    }
+}

@@ -1,0 +1,46 @@
+//! Instructions as text, without aliases.
+
+use super::{Class, Format, decode, length};
+use crate::{Isa, csr};
+
+const REGISTERS: [&str; 32] = [
+    "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4",
+    "a5", "a6", "a7", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4",
+    "t5", "t6",
+];
+
+/// The instruction at `pc` in assembly. A 16-bit one is in the low half of `word`, and is shown
+/// as the instruction that it stands for. Bits that are no instruction are shown as data.
+pub fn disassemble(word: u32, pc: u32) -> String {
+    let Ok(insn) = decode(word, pc, Isa::all()) else {
+        return match length(word) {
+            2 => format!(".2byte {:#06x}", word & 0xffff),
+            _ => format!(".4byte {word:#010x}"),
+        };
+    };
+    let spec = insn.spec();
+    let name = spec.name;
+    let [rd, rs1, rs2] = [insn.rd, insn.rs1, insn.rs2].map(|r| REGISTERS[usize::from(r)]);
+    let imm = insn.imm as i32;
+    let order = || ["", ".rl", ".aq", ".aqrl"][(word >> 25 & 3) as usize];
+    match (insn.class, spec.format) {
+        (Class::Load | Class::Jalr, _) => format!("{name} {rd}, {imm}({rs1})"),
+        (Class::LoadReserved, _) => format!("{name}{} {rd}, ({rs1})", order()),
+        (Class::Amo | Class::StoreConditional, _) => {
+            format!("{name}{} {rd}, {rs2}, ({rs1})", order())
+        }
+        (_, Format::R) => format!("{name} {rd}, {rs1}, {rs2}"),
+        (_, Format::I | Format::Shift) => format!("{name} {rd}, {rs1}, {imm}"),
+        (_, Format::Unary) => format!("{name} {rd}, {rs1}"),
+        (_, Format::S) => format!("{name} {rs2}, {imm}({rs1})"),
+        (_, Format::B) => format!("{name} {rs1}, {rs2}, {:#x}", insn.target()),
+        (_, Format::U) => format!("{name} {rd}, {:#x}", insn.imm >> 12),
+        (_, Format::J) => format!("{name} {rd}, {:#x}", insn.target()),
+        (_, Format::Csr) => format!("{name} {rd}, {}, {rs1}", csr::name(insn.imm)),
+        (_, Format::CsrImmediate) => {
+            format!("{name} {rd}, {}, {}", csr::name(insn.imm), word >> 15 & 31)
+        }
+        (_, Format::Custom) => format!("{name} {}, {rd}, {rs1}, {rs2}", word >> 25),
+        (_, Format::Bare) => name.to_owned(),
+    }
+}

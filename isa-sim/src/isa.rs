@@ -1,0 +1,274 @@
+//! Extensions, and the ISA strings that name sets of them.
+
+use std::fmt;
+use std::str::FromStr;
+
+macro_rules! extensions {
+    ($($name:ident $summary:literal)*) => {
+        /// An extension that can be switched on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Ext {
+            $(#[doc = $summary] $name,)*
+        }
+
+        impl Ext {
+            /// Every extension, in the order of an ISA string.
+            pub const ALL: &[Ext] = &[$(Ext::$name),*];
+
+            /// The name as the specification writes it.
+            pub const fn name(self) -> &'static str {
+                match self { $(Ext::$name => stringify!($name),)* }
+            }
+
+            /// What it adds, in a few words.
+            pub const fn summary(self) -> &'static str {
+                match self { $(Ext::$name => $summary,)* }
+            }
+        }
+    };
+}
+
+extensions! {
+    I "base integer instructions"
+    M "multiplication and division"
+    A "atomic memory operations"
+    C "compressed instructions"
+    Zicntr "cycle, time and instret counters (always on)"
+    Zicsr "control and status registers (always on)"
+    Zifencei "instruction-fetch fence (always on)"
+    Zmmul "multiplication without division"
+    Zaamo "the read-modify-write part of A"
+    Zalrsc "the load-reserved and store-conditional part of A"
+    Zca "the integer part of C"
+}
+
+/// Toolchains leave these out of ISA strings for code that uses them.
+const ALWAYS_ON: &[Ext] = &[Ext::Zicntr, Ext::Zicsr, Ext::Zifencei];
+
+/// An extension, what it brings along, and whether those parts amount to all of it.
+const PARTS: &[(Ext, &[Ext], bool)] = &[
+    (Ext::M, &[Ext::Zmmul], false),
+    (Ext::A, &[Ext::Zaamo, Ext::Zalrsc], true),
+    (Ext::C, &[Ext::Zca], true),
+];
+
+/// Names for several extensions at once.
+const SHORTHANDS: &[(&str, &[Ext])] = &[("g", &[Ext::I, Ext::M, Ext::A])];
+
+/// Standard extensions that are accepted and stay off: their instructions are reported if run.
+const ABSENT: &[&str] = &[
+    "f",
+    "d",
+    "q",
+    "v",
+    "h",
+    "zcf",
+    "zcd",
+    "zfh",
+    "zfhmin",
+    "zfa",
+    "zfinx",
+    "zdinx",
+    "zihpm",
+    "zihintpause",
+    "zihintntl",
+    "zicclsm",
+];
+
+impl fmt::Display for Ext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A set of extensions on RV32.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Isa(u64);
+
+/// An ISA string that cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not an ISA that can be simulated: {cause}\nhelp: {help}")]
+pub struct IsaError {
+    text: String,
+    cause: String,
+    help: &'static str,
+}
+
+impl Isa {
+    pub(crate) const ALL: Self = Self((1 << Ext::ALL.len()) - 1);
+
+    /// Whether the extension is on.
+    pub const fn has(self, ext: Ext) -> bool {
+        self.0 >> ext as u32 & 1 != 0
+    }
+
+    /// Every extension at once.
+    pub fn all() -> Self {
+        Self::ALL
+    }
+
+    /// Reads the `Tag_RISCV_arch` of an ELF file, leaving out extensions that are unknown.
+    pub fn from_attribute(arch: &str) -> Result<Self, IsaError> {
+        Self::parse(arch, true)
+    }
+
+    fn with(self, exts: &[Ext]) -> Self {
+        Self(exts.iter().fold(self.0, |bits, &ext| bits | 1 << ext as u32))
+    }
+
+    fn with_implied(mut self) -> Self {
+        for &(whole, parts, is_their_sum) in PARTS {
+            if self.has(whole) || is_their_sum && parts.iter().all(|&part| self.has(part)) {
+                self = self.with(parts).with(&[whole]);
+            }
+        }
+        self.with(ALWAYS_ON)
+    }
+
+    fn parse(text: &str, lenient: bool) -> Result<Self, IsaError> {
+        const FORM: &str = "write it as for -march, such as rv32i, rv32imac or rv32i_zmmul";
+        let error = |cause: String, help| IsaError { text: text.to_owned(), cause, help };
+        let lower = text.trim().to_ascii_lowercase();
+        let Some(rest) = lower.strip_prefix("rv32") else {
+            return Err(if lower.starts_with("rv64") {
+                error("only 32-bit cores are modelled".into(), "use rv32, such as rv32imac")
+            } else {
+                error("it does not begin with rv32".into(), FORM)
+            });
+        };
+        if !rest.starts_with(['i', 'g']) {
+            return Err(error("the base, i, must follow rv32".into(), FORM));
+        }
+        let mut isa = Self(0);
+        for name in names(rest) {
+            let ext = Ext::ALL.iter().find(|ext| ext.name().eq_ignore_ascii_case(name));
+            let group = SHORTHANDS.iter().find(|(short, _)| *short == name);
+            match ext.map(std::slice::from_ref).or(group.map(|(_, exts)| *exts)) {
+                Some(exts) => isa = isa.with(exts),
+                None if lenient || ABSENT.contains(&name) => {}
+                None => {
+                    let cause = format!("there is no extension `{name}`");
+                    return Err(error(cause, "`rvcost list extensions` shows those that exist"));
+                }
+            }
+        }
+        Ok(isa.with_implied())
+    }
+}
+
+/// Splits what follows `rv32` into extension names without their versions.
+fn names(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for mut part in text.split('_') {
+        while let Some(first) = part.chars().next() {
+            if matches!(first, 'z' | 's' | 'x') {
+                names.push(without_version(part));
+                break;
+            }
+            let (name, rest) = part.split_at(first.len_utf8());
+            names.push(name);
+            part = after_version(rest);
+        }
+    }
+    names
+}
+
+fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
+}
+
+fn after_version(text: &str) -> &str {
+    let rest = text.trim_start_matches(is_digit);
+    match rest.strip_prefix('p') {
+        Some(minor) if rest != text && minor.starts_with(is_digit) => {
+            minor.trim_start_matches(is_digit)
+        }
+        _ => rest,
+    }
+}
+
+fn without_version(name: &str) -> &str {
+    let rest = name.trim_end_matches(is_digit);
+    match rest.strip_suffix('p') {
+        Some(major) if rest != name && major.ends_with(is_digit) => {
+            major.trim_end_matches(is_digit)
+        }
+        _ => rest,
+    }
+}
+
+impl FromStr for Isa {
+    type Err = IsaError;
+
+    fn from_str(text: &str) -> Result<Self, IsaError> {
+        Self::parse(text, false)
+    }
+}
+
+impl fmt::Display for Isa {
+    /// The shortest spelling: nothing that is always on or follows from another extension.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let implied = |ext: &Ext| {
+            ALWAYS_ON.contains(ext)
+                || PARTS.iter().any(|(whole, parts, _)| self.has(*whole) && parts.contains(ext))
+        };
+        let mut text = String::from("rv32");
+        for ext in Ext::ALL.iter().filter(|ext| self.has(**ext) && !implied(ext)) {
+            if ext.name().len() > 1 {
+                text.push('_');
+            }
+            text.push_str(&ext.name().to_ascii_lowercase());
+        }
+        f.pad(&text)
+    }
+}
+
+impl fmt::Debug for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_toolchains_write() {
+        for (text, short) in [
+            ("rv32i", "rv32i"),
+            ("RV32IMAC", "rv32imac"),
+            ("rv32gc", "rv32imac"),
+            ("rv32imczicsr", "rv32imc"),
+            ("rv32i2p1_m2p0_a2p1_c2p0_zmmul1p0_zaamo1p0_zalrsc1p0_zca1p0", "rv32imac"),
+            ("rv32i2m2c", "rv32imc"),
+            ("rv32i_zmmul_zaamo", "rv32i_zmmul_zaamo"),
+            ("rv32i_zaamo_zalrsc_zca_zifencei", "rv32iac"),
+        ] {
+            assert_eq!(text.parse::<Isa>().unwrap().to_string(), short, "{text}");
+        }
+    }
+
+    #[test]
+    fn names_the_mistake() {
+        for (text, cause) in [
+            ("rv64gc", "32-bit"),
+            ("imac", "begin with rv32"),
+            ("rv32", "base"),
+            ("rv32mac", "base"),
+            ("rv32imy", "`y`"),
+            ("rv32i_zfoo1p0", "`zfoo`"),
+            ("rv32ié", "`é`"),
+        ] {
+            let message = text.parse::<Isa>().unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_attribute_may_list_unknown_extensions() {
+        let isa = Isa::from_attribute("rv32i2p1_m2p0_f2p2_zve32x1p0_xvendor1p0").unwrap();
+        assert_eq!(isa.to_string(), "rv32im");
+    }
+}

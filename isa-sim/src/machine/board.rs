@@ -1,0 +1,27 @@
+//! The state that instructions work on, in either engine.
+
+use crate::Bus;
+use crate::timing::tables::Tables;
+
+/// Translated code writes to this register instead of x0.
+pub(crate) const DISCARD: u8 = 32;
+
+pub(crate) struct Board {
+    /// Only the first 32 are the guest's. With 256, a byte indexes them without a check.
+    pub registers: [u32; 256],
+    pub bus: Bus,
+    pub tables: Tables,
+}
+
+impl Board {
+    #[inline(always)]
+    pub fn get(&self, register: u8) -> u32 {
+        self.registers[usize::from(register)]
+    }
+
+    pub fn set(&mut self, register: u8, value: u32) {
+        if register != 0 {
+            self.registers[usize::from(register)] = value;
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! What one instruction does.
+
+use super::Machine;
+use super::context::Visit;
+use crate::csr::{self, View};
+use crate::instruction::{Action, Eval, Format, Insn};
+use crate::memory::WATCHED;
+use crate::timing::Facts;
+use crate::timing::cache::Access;
+use crate::timing::core::Misaligned;
+use crate::{BusFault, Context, Cycle, Device, Exception, Ext, Illegal, Reply, Width};
+
+/// Why an instruction did not complete. It has then changed nothing.
+pub(super) enum Abort {
+    Exception(Exception),
+    /// It would look outside the machine at this cycle, which is past the horizon.
+    Horizon(Cycle),
+}
+
+impl From<Exception> for Abort {
+    fn from(exception: Exception) -> Self {
+        Self::Exception(exception)
+    }
+}
+
+fn illegal(insn: &Insn, why: Illegal) -> Abort {
+    Exception::Illegal { word: insn.word, why }.into()
+}
+
+/// The co-processor that a custom instruction is for.
+pub(super) fn custom_index(insn: &Insn) -> usize {
+    (insn.word >> 5 & 3) as usize
+}
+
+impl Machine {
+    /// Applies the instruction, notes what timing needs, and returns the next pc.
+    pub(super) fn execute(&mut self, insn: &Insn, facts: &mut Facts) -> Result<u32, Abort> {
+        let (a, b) = (self.board.get(insn.rs1), self.board.get(insn.rs2));
+        let sum = a.wrapping_add(insn.imm);
+        let mut next = insn.fall_through();
+        facts.latency = self.core.latency(insn, a, insn.second_operand(b));
+        let value = match insn.spec().action {
+            Action::Compute(eval) => eval(a, insn.second_operand(b)),
+            Action::Auipc => insn.target(),
+            Action::Branch(taken) if !taken(a, b) => 0,
+            Action::Branch(_) | Action::Jal => self.jump(&mut next, insn.target(), facts)?,
+            Action::Jalr => self.jump(&mut next, sum & !1, facts)?,
+            Action::Load(width, extend) => extend(self.load(insn, sum, width, facts)?),
+            Action::Store(width) => self.store(insn, sum, width, b, facts).map(|()| 0)?,
+            Action::Amo(eval) => self.amo(insn, a, b, eval, facts)?,
+            Action::LoadReserved if a & 3 != 0 => Err(Exception::LoadMisaligned { address: a })?,
+            Action::LoadReserved => {
+                let value = self.load(insn, a, Width::Word, facts)?;
+                self.reservation = Some(a);
+                value
+            }
+            Action::StoreConditional => self.store_conditional(insn, a, b, facts)?,
+            Action::Csr(eval) => self.access_csr(insn, a, eval, facts)?,
+            Action::Fence => {
+                facts.hold = self.port.idle_at().saturating_sub(self.now);
+                0
+            }
+            Action::FenceI | Action::Wfi => 0,
+            Action::Ecall => Err(Exception::Ecall)?,
+            Action::Ebreak => Err(Exception::Breakpoint)?,
+            Action::Mret => {
+                next = self.csrs.leave_trap();
+                0
+            }
+            // The command is sent, and rd written, once its time is known.
+            Action::Custom => {
+                let xs2_alone = insn.word >> 12 & 3 == 1;
+                if xs2_alone || self.board.bus.coprocessors[custom_index(insn)].is_none() {
+                    return Err(illegal(insn, Illegal::Unclaimed));
+                }
+                facts.hold = self.port.room_at().saturating_sub(self.now);
+                return Ok(next);
+            }
+        };
+        self.board.set(insn.rd, value);
+        Ok(next)
+    }
+
+    /// Returns the link address.
+    fn jump(&self, next: &mut u32, target: u32, facts: &mut Facts) -> Result<u32, Exception> {
+        if !self.can_jump_to(target) {
+            return Err(Exception::FetchMisaligned { target });
+        }
+        facts.taken = true;
+        Ok(std::mem::replace(next, target))
+    }
+
+    pub(crate) fn can_jump_to(&self, target: u32) -> bool {
+        target & 2 == 0 || self.isa.has(Ext::C)
+    }
+
+    /// When the instruction retires, if nothing holds it up from here on.
+    fn retirement(&self, insn: &Insn, facts: &Facts) -> Cycle {
+        match self.starts_the_clock() {
+            true => self.now,
+            false => self.now + self.pipeline.foresee(insn, facts),
+        }
+    }
+
+    fn check_alignment(&self, address: u32, width: Width, facts: &mut Facts) -> bool {
+        facts.split = (address & 3) + width.bytes() > 4;
+        address.is_multiple_of(width.bytes()) || self.core.misaligned == Misaligned::Split
+    }
+
+    /// Notes what an access to memory means for timing.
+    fn time_access(&mut self, address: u32, width: Width, write: bool, facts: &mut Facts) {
+        let (banks, tables) = (&self.board.bus.banks, &mut self.board.tables);
+        let last = address.wrapping_add(width.bytes() - 1);
+        for part in [Some(address), facts.split.then_some(last)].into_iter().flatten() {
+            facts.data_wait += u32::from(banks.wait_states(part));
+            match tables.dcache.access(tables.dcache.line(part), write) {
+                Access::Hit => {}
+                miss => facts.access = miss,
+            }
+        }
+        facts.overlaps = tables.stores.overlaps(address, width);
+        if write {
+            tables.stores.record(address, width);
+        }
+    }
+
+    fn load(
+        &mut self,
+        insn: &Insn,
+        address: u32,
+        width: Width,
+        facts: &mut Facts,
+    ) -> Result<u32, Abort> {
+        if !self.check_alignment(address, width, facts) {
+            return Err(Exception::LoadMisaligned { address }.into());
+        }
+        let mut bytes = [0; 4];
+        if self.board.bus.banks.read(address, &mut bytes[..width as usize]).is_some() {
+            self.time_access(address, width, false, facts);
+            return Ok(u32::from_le_bytes(bytes));
+        }
+        let read = |device: &mut dyn Device, cx: &mut dyn Context, at| device.read(cx, at, width);
+        let reply = self.access_device(insn, address, width, facts, read)?;
+        Ok(reply.ok_or(Exception::LoadFault { address })? & width.mask())
+    }
+
+    fn store(
+        &mut self,
+        insn: &Insn,
+        address: u32,
+        width: Width,
+        value: u32,
+        facts: &mut Facts,
+    ) -> Result<(), Abort> {
+        if !self.check_alignment(address, width, facts) {
+            return Err(Exception::StoreMisaligned { address }.into());
+        }
+        let value = value & width.mask();
+        let write =
+            |device: &mut dyn Device, cx: &mut dyn Context, at| device.write(cx, at, width, value);
+        let bytes = &value.to_le_bytes()[..width as usize];
+        let Some(marks) = self.board.bus.banks.write(address, bytes, true) else {
+            let reply = self.access_device(insn, address, width, facts, write)?;
+            return Ok(reply.map(drop).ok_or(Exception::StoreFault { address })?);
+        };
+        self.time_access(address, width, true, facts);
+        if marks & WATCHED != 0
+            && address.is_multiple_of(width.bytes())
+            && let Some(slot) = self.board.bus.slot_at(address, true)
+        {
+            // The store has happened, and stays even if the watcher objects.
+            self.visit(slot, address, insn, self.retirement(insn, facts), write)
+                .map_err(|BusFault| Exception::StoreFault { address })?;
+        }
+        Ok(())
+    }
+
+    /// The device's answer, or `None` if there is none.
+    fn access_device(
+        &mut self,
+        insn: &Insn,
+        address: u32,
+        width: Width,
+        facts: &mut Facts,
+        access: impl FnOnce(&mut dyn Device, &mut dyn Context, u32) -> Result<Reply, BusFault>,
+    ) -> Result<Option<u32>, Abort> {
+        let bus = &self.board.bus;
+        let reachable = address.is_multiple_of(width.bytes()) && bus.banks.find(address).is_none();
+        let Some(slot) = bus.slot_at(address, false).filter(|_| reachable) else {
+            return Ok(None);
+        };
+        let at = self.retirement(insn, facts);
+        if at >= self.horizon && bus.slots[slot].device.is_remote() {
+            return Err(Abort::Horizon(at));
+        }
+        let Ok(reply) = self.visit(slot, address, insn, at, access) else { return Ok(None) };
+        (facts.access, facts.data_wait) = (Access::Uncached, reply.wait_cycles);
+        Ok(Some(reply.value))
+    }
+
+    fn visit(
+        &mut self,
+        slot: usize,
+        address: u32,
+        insn: &Insn,
+        now: Cycle,
+        access: impl FnOnce(&mut dyn Device, &mut dyn Context, u32) -> Result<Reply, BusFault>,
+    ) -> Result<Reply, BusFault> {
+        self.deadline = 0;
+        let bus = &mut self.board.bus;
+        let slot = &mut bus.slots[slot];
+        let mut visit = Visit {
+            now,
+            banks: &mut bus.banks,
+            requests: &mut self.requests,
+            registers: &self.board.registers,
+            next_pc: insn.fall_through(),
+            isa: self.isa,
+        };
+        access(slot.device.as_mut(), &mut visit, address - slot.base)
+    }
+
+    /// Atomic instructions work on aligned words of writable memory only.
+    fn atomic_word(&self, address: u32) -> Result<u32, Exception> {
+        if address & 3 != 0 {
+            return Err(Exception::StoreMisaligned { address });
+        }
+        let bank = self.board.bus.banks.find(address).filter(|bank| bank.memory.writable);
+        let word = bank.and_then(|bank| bank.load(address, Width::Word));
+        word.ok_or(Exception::StoreFault { address })
+    }
+
+    fn amo(
+        &mut self,
+        insn: &Insn,
+        address: u32,
+        b: u32,
+        eval: Eval,
+        facts: &mut Facts,
+    ) -> Result<u32, Abort> {
+        let old = self.atomic_word(address)?;
+        self.store(insn, address, Width::Word, eval(old, b), facts)?;
+        Ok(old)
+    }
+
+    fn store_conditional(
+        &mut self,
+        insn: &Insn,
+        address: u32,
+        value: u32,
+        facts: &mut Facts,
+    ) -> Result<u32, Abort> {
+        self.atomic_word(address)?;
+        let reserved = self.reservation.take() == Some(address);
+        if reserved {
+            self.store(insn, address, Width::Word, value, facts)?;
+        }
+        Ok((!reserved).into())
+    }
+
+    fn access_csr(
+        &mut self,
+        insn: &Insn,
+        rs1: u32,
+        eval: Eval,
+        facts: &Facts,
+    ) -> Result<u32, Abort> {
+        let number = insn.imm;
+        let cycle = self.retirement(insn, facts);
+        if number == csr::MIP && cycle >= self.horizon && self.remote_lines != 0 {
+            return Err(Abort::Horizon(cycle));
+        }
+        if csr::is_counting(number) {
+            self.settle();
+        }
+        let bus = &self.board.bus;
+        let time = bus.time(cycle).unwrap_or(cycle);
+        let view = View { cycle, tally: &self.tally, time, mip: bus.pending(cycle) };
+        let old = self.csrs.read(number, &view).ok_or(illegal(insn, Illegal::NoSuchCsr))?;
+        if insn.writes_csr() {
+            if csr::is_read_only(number) {
+                return Err(illegal(insn, Illegal::ReadOnlyCsr));
+            }
+            let immediate = insn.spec().format == Format::CsrImmediate;
+            let operand = if immediate { insn.word >> 15 & 31 } else { rs1 };
+            self.csrs.write(number, eval(old, operand), &view);
+            self.deadline = 0;
+        }
+        Ok(old)
+    }
+}

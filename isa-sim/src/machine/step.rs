@@ -1,0 +1,207 @@
+//! The stepper: one instruction at a time, with nothing remembered. It is the reference.
+
+use super::context::Visit;
+use super::execute::{Abort, custom_index};
+use super::{Machine, Observer, Retirement};
+use crate::instruction::{Class, Insn, decode};
+use crate::tally::Bill;
+use crate::timing::{Effects, Facts};
+use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
+
+/// So many exceptions in a row with no `mret`, each right behind the last, are a trap storm.
+const STORM_TRAPS: u32 = 10_000;
+const STORM_GAP: u64 = 200;
+
+/// The exceptions since the last `mret`.
+#[derive(Clone, Copy)]
+pub(super) struct Traps {
+    first: Fault,
+    last_pc: u32,
+    /// The instructions retired at the last one.
+    instructions: u64,
+    repeats: u32,
+}
+
+/// Recently decoded instructions. An entry counts only while memory holds the same bits.
+pub(super) struct Decoded(Vec<Option<Insn>>);
+
+impl Default for Decoded {
+    fn default() -> Self {
+        Self(vec![None; 4096])
+    }
+}
+
+impl Machine {
+    pub(crate) fn fetch(&mut self, pc: u32) -> Result<Insn, Exception> {
+        let fetched = self.board.bus.banks.fetch(pc);
+        let word = fetched.map_err(|address| Exception::FetchFault { address })?;
+        let slots = &mut self.decoded.0;
+        let index = (pc >> 1) as usize & (slots.len() - 1);
+        match slots[index] {
+            Some(insn) if insn.pc == pc && insn.word == word => Ok(insn),
+            _ => {
+                let insn =
+                    decode(word, pc, self.isa).map_err(|why| Exception::Illegal { word, why })?;
+                Ok(*slots[index].insert(insn))
+            }
+        }
+    }
+
+    /// Whether the next instruction is the one whose retirement is cycle 0.
+    pub(crate) fn starts_the_clock(&self) -> bool {
+        self.instructions == 0 && self.has_start_up
+    }
+
+    /// Executes and times one instruction, or takes its exception.
+    pub(crate) fn step(&mut self, observer: Option<&mut dyn Observer>) -> Result<(), Stop> {
+        let insn = match self.fetch(self.pc) {
+            Ok(insn) => insn,
+            Err(exception) => return self.raise(exception),
+        };
+        let icache = &mut self.board.tables.icache;
+        let lines = [insn.pc, insn.last_half()].map(|address| icache.line(address));
+        let first_misses = !icache.hit(lines[0], false);
+        let mut facts = Facts {
+            fetch_wait: self.board.bus.banks.wait_states(insn.pc),
+            fetch_miss: [first_misses, lines[1] != lines[0] && !icache.hit(lines[1], false)],
+            ..Facts::default()
+        };
+        let next = match self.execute(&insn, &mut facts) {
+            Ok(next) => next,
+            Err(Abort::Exception(exception)) => return self.raise(exception),
+            Err(Abort::Horizon(at)) => {
+                self.blocked_at = Some(at);
+                return Err(Stop::Horizon);
+            }
+        };
+        for (line, _) in lines.into_iter().zip(facts.fetch_miss).filter(|(_, missed)| *missed) {
+            self.board.tables.icache.access(line, false);
+        }
+
+        if insn.word == region::END {
+            self.settle();
+            self.regions.end(&self.tally);
+        }
+        let mut bill = Bill::default();
+        let effects = self.pipeline.retire(&insn, &facts, &mut bill);
+        self.predict(&insn, facts.taken, next, effects);
+        if self.starts_the_clock() {
+            bill = Bill::default();
+        }
+        self.now += bill.total();
+        self.tally.bill.add(&bill);
+        if insn.class == Class::Custom {
+            self.send_command(&insn);
+        }
+        self.tally.count(&insn);
+        self.instructions += 1;
+        (self.previous, self.pc) = (Some(insn.pc), next);
+        if let Some(observer) = observer {
+            observer.retire(&Retirement { cycle: self.now, pc: insn.pc, word: insn.word });
+        }
+        self.after_retirement(&insn)
+    }
+
+    /// Brings the predictor up to date, and tells the pipeline where fetch went.
+    fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
+        if let Some(how) = effects.starved {
+            let previous = self.previous.and_then(|pc| self.fetch(pc).ok());
+            self.board.tables.predictor.starve(how, previous, insn.pc);
+        }
+        let (tables, code) = (&mut self.board.tables, &self.board.bus.banks);
+        if effects.replayed {
+            tables.predictor.replay(insn, effects.lookahead, &mut tables.icache, code);
+        }
+        if insn.is_control() {
+            let control = tables.predictor.control(insn, code);
+            let (look, icache) = (effects.lookahead, &mut tables.icache);
+            let (steer, refill) =
+                tables.predictor.resolve(&control, look, (taken, next), icache, code);
+            self.pipeline.steer(steer);
+            if let Some(at) = refill {
+                self.pipeline.refill(at);
+            }
+        }
+    }
+
+    fn send_command(&mut self, insn: &Insn) {
+        let (rs1, rs2) = (self.board.get(insn.rs1), self.board.get(insn.rs2));
+        let (index, bus) = (custom_index(insn), &mut self.board.bus);
+        let Some(unit) = &mut bus.coprocessors[index] else { return };
+        let taken = self.port.taken_at(index, self.now);
+        let mut visit = Visit {
+            now: taken,
+            banks: &mut bus.banks,
+            requests: &mut self.requests,
+            registers: &self.board.registers,
+            next_pc: insn.fall_through(),
+            isa: self.isa,
+        };
+        let completion = unit.execute(&mut visit, Command { word: insn.word, rs1, rs2 });
+        self.port.record(index, taken, &completion);
+        self.deadline = 0;
+        if insn.has_rd {
+            self.board.set(insn.rd, completion.value);
+            let after = taken + u64::from(completion.respond_after) - self.now;
+            let stalled = self.pipeline.await_response(insn.rd, after);
+            self.tally.bill.charge(Cause::Accelerator, stalled);
+            self.now += stalled;
+        }
+    }
+
+    fn after_retirement(&mut self, insn: &Insn) -> Result<(), Stop> {
+        match insn.class {
+            Class::FenceI => self.board.tables.icache.clear(),
+            Class::Wfi => (self.asleep, self.deadline) = (true, 0),
+            Class::Mret => (self.traps, self.reservation, self.deadline) = (None, None, 0),
+            _ if insn.word == region::BEGIN => {
+                self.settle();
+                self.regions.begin(insn.pc, &self.tally);
+            }
+            _ => {}
+        }
+        if let Some(code) = self.requests.exit {
+            return Err(Stop::Exit(code));
+        }
+        let repeats = insn.is_control() && self.pc == insn.pc && !insn.reads(insn.rd);
+        if repeats && !self.can_be_woken(self.csrs.enabled_interrupts()) {
+            return Err(Stop::Stuck(Stuck::Loop { pc: insn.pc }));
+        }
+        if std::mem::take(&mut self.requests.pause) { Err(Stop::Paused) } else { Ok(()) }
+    }
+
+    fn raise(&mut self, exception: Exception) -> Result<(), Stop> {
+        let pc = self.pc;
+        let is_wild = matches!(exception, Exception::FetchFault { .. } | Exception::Illegal { .. });
+        let previous = self.previous.filter(|_| is_wild).and_then(|at| self.fetch(at).ok());
+        let jumped_from = previous.filter(|insn| insn.fall_through() != pc).map(|insn| insn.pc);
+        let fault = Fault { pc, exception, jumped_from };
+        if self.csrs.mtvec.is_none() {
+            return Err(Stop::Fault(fault));
+        }
+        let (cause, value) = exception.cause_and_value(pc);
+        self.trap(cause, value);
+
+        let instructions = self.instructions;
+        let fresh = Traps { first: fault, last_pc: pc, instructions, repeats: 0 };
+        let traps = match self.traps {
+            Some(traps) if instructions - traps.instructions <= STORM_GAP => {
+                let repeats = if traps.last_pc == pc { traps.repeats + 1 } else { 0 };
+                Traps { first: traps.first, repeats, ..fresh }
+            }
+            _ => fresh,
+        };
+        self.traps = Some(traps);
+        // A handler whose first instruction traps is entered again with nothing changed.
+        if self.pc == pc || traps.repeats >= STORM_TRAPS {
+            return Err(Stop::Stuck(Stuck::TrapStorm { first: traps.first, handler: self.pc }));
+        }
+        Ok(())
+    }
+
+    pub(super) fn trap(&mut self, cause: u32, value: u32) {
+        self.pc = self.csrs.enter_trap(self.pc, cause, value);
+        self.pipeline.trap();
+        (self.previous, self.reservation, self.deadline) = (None, None, 0);
+    }
+}

@@ -1,0 +1,216 @@
+//! One block of guest memory.
+
+use std::ops::Range;
+
+use crate::Width;
+
+/// A memory of the platform.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    /// The name in messages.
+    pub name: String,
+    /// The first address, a multiple of 4.
+    pub base: u32,
+    /// The size in bytes, a multiple of 4.
+    pub size: u32,
+    /// Whether the guest may store to it.
+    pub writable: bool,
+    /// Whether the guest may execute from it.
+    pub executable: bool,
+    /// The cycles that each access takes beyond the fastest that the core's bus allows.
+    pub wait_states: u8,
+}
+
+impl Memory {
+    /// Memory that allows everything and has no wait states.
+    pub fn ram(name: &str, base: u32, size: u32) -> Self {
+        Self { name: name.into(), base, size, writable: true, executable: true, wait_states: 0 }
+    }
+
+    /// Whether the address lies in it.
+    pub fn contains(&self, address: u32) -> bool {
+        address.wrapping_sub(self.base) < self.size
+    }
+}
+
+/// The block engine has translated this word.
+pub(crate) const CODE: u8 = 1;
+/// A device is told of stores to this word.
+pub(crate) const WATCHED: u8 = 2;
+
+/// A memory's contents. The host backs only the pages that are touched.
+pub(crate) struct Bank {
+    pub memory: Memory,
+    /// In little-endian byte order on every host.
+    words: Vec<u32>,
+    /// For each word, the reasons why a store to it needs attention.
+    marks: Vec<u8>,
+}
+
+impl Bank {
+    pub fn new(memory: Memory) -> Self {
+        let words = memory.size as usize / 4;
+        Self { memory, words: vec![0; words], marks: vec![0; words] }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.words)
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.words)
+    }
+
+    /// The marks of the words that these bytes lie in.
+    pub fn marks_mut(&mut self, bytes: Range<usize>) -> &mut [u8] {
+        &mut self.marks[bytes.start / 4..bytes.end.div_ceil(4)]
+    }
+
+    /// The index of an access among those of its size. A misaligned address turns into a huge
+    /// index, so the bounds check refuses it too.
+    #[inline(always)]
+    fn index(&self, address: u32, width: Width) -> usize {
+        address.wrapping_sub(self.memory.base).rotate_right(width.bytes() / 2) as usize
+    }
+
+    /// An aligned load that lies inside.
+    #[inline(always)]
+    pub fn load(&self, address: u32, width: Width) -> Option<u32> {
+        let at = self.index(address, width);
+        Some(match width {
+            Width::Byte => (*self.bytes().get(at)?).into(),
+            Width::Half => u16::from_le(*bytemuck::cast_slice(&self.words).get(at)?).into(),
+            Width::Word => u32::from_le(*self.words.get(at)?),
+        })
+    }
+
+    /// An aligned store that lies inside and needs no attention. Otherwise nothing changes.
+    #[inline(always)]
+    pub fn store(&mut self, address: u32, width: Width, value: u32) -> Option<()> {
+        let at = self.index(address, width);
+        if *self.marks.get(at / (4 / width.bytes() as usize))? != 0 {
+            return None;
+        }
+        match width {
+            Width::Byte => *self.bytes_mut().get_mut(at)? = value as u8,
+            Width::Half => {
+                *bytemuck::cast_slice_mut(&mut self.words).get_mut(at)? = (value as u16).to_le();
+            }
+            Width::Word => *self.words.get_mut(at)? = value.to_le(),
+        }
+        Some(())
+    }
+}
+
+/// All memories of a platform.
+pub(crate) struct Banks {
+    /// The first writable one, which the block engine tries first.
+    pub main: Bank,
+    pub others: Vec<Bank>,
+    /// Set when a word marked [`CODE`] is written.
+    pub code_written: bool,
+}
+
+impl Banks {
+    pub fn new(mut memories: Vec<Memory>) -> Self {
+        let main = match memories.iter().position(|memory| memory.writable) {
+            Some(first) => memories.remove(first),
+            None => Memory::ram("", 0, 0),
+        };
+        let others = memories.into_iter().map(Bank::new).collect();
+        Self { main: Bank::new(main), others, code_written: false }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Bank> {
+        std::iter::once(&self.main).chain(&self.others).filter(|bank| bank.memory.size > 0)
+    }
+
+    #[inline]
+    pub fn find(&self, address: u32) -> Option<&Bank> {
+        if self.main.memory.contains(address) {
+            return Some(&self.main);
+        }
+        self.others.iter().find(|bank| bank.memory.contains(address))
+    }
+
+    #[inline]
+    pub fn find_mut(&mut self, address: u32) -> Option<&mut Bank> {
+        if self.main.memory.contains(address) {
+            return Some(&mut self.main);
+        }
+        self.others.iter_mut().find(|bank| bank.memory.contains(address))
+    }
+
+    /// Whether every one of these bytes is in a memory that `allowed` accepts.
+    pub fn cover(&self, address: u32, len: usize, allowed: impl Fn(&Memory) -> bool) -> bool {
+        let (mut at, end) = (u64::from(address), u64::from(address) + len as u64);
+        while at < end {
+            match u32::try_from(at).ok().and_then(|at| self.find(at)) {
+                Some(Bank { memory, .. }) if allowed(memory) => {
+                    at = u64::from(memory.base) + u64::from(memory.size);
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    pub fn read(&self, mut address: u32, mut into: &mut [u8]) -> Option<()> {
+        self.cover(address, into.len(), |_| true).then_some(())?;
+        while !into.is_empty() {
+            let bank = self.find(address)?;
+            let from = &bank.bytes()[(address - bank.memory.base) as usize..];
+            let (part, rest) = into.split_at_mut(into.len().min(from.len()));
+            part.copy_from_slice(&from[..part.len()]);
+            (address, into) = (address.wrapping_add(part.len() as u32), rest);
+        }
+        Some(())
+    }
+
+    /// Writes all of `bytes` or nothing, and returns the marks that it met.
+    pub fn write(&mut self, mut address: u32, mut bytes: &[u8], as_guest: bool) -> Option<u8> {
+        self.cover(address, bytes.len(), |memory| memory.writable || !as_guest).then_some(())?;
+        let mut met = 0;
+        while !bytes.is_empty() {
+            let bank = self.find_mut(address)?;
+            let start = (address - bank.memory.base) as usize;
+            let (part, rest) = bytes.split_at(bytes.len().min(bank.bytes().len() - start));
+            let range = start..start + part.len();
+            bank.bytes_mut()[range.clone()].copy_from_slice(part);
+            met = bank.marks_mut(range).iter().fold(met, |met, mark| met | mark);
+            (address, bytes) = (address.wrapping_add(part.len() as u32), rest);
+        }
+        self.code_written |= met & CODE != 0;
+        Some(met)
+    }
+
+    /// Sets or clears a mark on the word that holds `address`, and tells whether it was set.
+    pub fn mark(&mut self, address: u32, mark: u8, on: bool) -> bool {
+        let Some(bank) = self.find_mut(address) else { return false };
+        let marks = &mut bank.marks[(address - bank.memory.base) as usize / 4];
+        let was = *marks & mark != 0;
+        *marks = if on { *marks | mark } else { *marks & !mark };
+        was
+    }
+
+    /// An aligned read of code.
+    #[inline]
+    pub fn code(&self, address: u32, width: Width) -> Option<u32> {
+        self.find(address).filter(|bank| bank.memory.executable)?.load(address, width)
+    }
+
+    /// The instruction at `pc`, or the address of the half that cannot be fetched.
+    #[inline]
+    pub fn fetch(&self, pc: u32) -> Result<u32, u32> {
+        let half = |address| self.code(address, Width::Half).ok_or(address);
+        let first = half(pc)?;
+        match crate::instruction::length(first) {
+            2 => Ok(first),
+            _ => Ok(first | half(pc.wrapping_add(2))? << 16),
+        }
+    }
+
+    pub fn wait_states(&self, address: u32) -> u8 {
+        self.find(address).map_or(0, |bank| bank.memory.wait_states)
+    }
+}

@@ -1,0 +1,171 @@
+//! Why a run stops.
+
+use crate::{Ext, csr, disassemble};
+
+/// Why [`Machine::run`](crate::Machine::run) returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The guest ended with this code.
+    Exit(u32),
+    /// A device paused, output is waiting, or a slice of time ended. Run it again.
+    Paused,
+    /// It is about to look at a remote device at or past the horizon. Run the other machines.
+    Horizon,
+    /// It is in `wfi`, and only a message could wake it before the horizon.
+    Asleep,
+    /// It is about to execute the instruction at a breakpoint. Run it again to go on.
+    Breakpoint,
+    /// A limit was reached.
+    Limit(Limit),
+    /// It can never get further.
+    Stuck(Stuck),
+    /// It raised an exception without ever having set a handler.
+    Fault(Fault),
+}
+
+/// Which limit was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// The number of instructions.
+    Instructions,
+    /// The number of cycles.
+    Cycles,
+}
+
+/// How a guest is stuck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stuck {
+    /// An instruction jumps to itself, and nothing can interrupt it.
+    Loop {
+        /// Its address.
+        pc: u32,
+    },
+    /// Nothing can end a `wfi`.
+    Sleep {
+        /// Its address.
+        pc: u32,
+    },
+    /// The trap handler itself traps, over and over.
+    TrapStorm {
+        /// The exception that began it.
+        first: Fault,
+        /// Where `mtvec` points.
+        handler: u32,
+    },
+}
+
+/// An exception and its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The instruction that raised it, or the address that could not be fetched.
+    pub pc: u32,
+    /// What went wrong.
+    pub exception: Exception,
+    /// The instruction that jumped to `pc`, if a jump led straight to what cannot be executed.
+    pub jumped_from: Option<u32>,
+}
+
+/// Why an instruction is illegal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Illegal {
+    /// The bits are no instruction.
+    Unknown,
+    /// Its extension is off.
+    Disabled {
+        /// The mnemonic.
+        name: &'static str,
+        /// An extension that has it.
+        needs: Ext,
+    },
+    /// It names a CSR that does not exist.
+    NoSuchCsr,
+    /// It writes a CSR that can only be read.
+    ReadOnlyCsr,
+    /// It is a custom instruction that no co-processor takes.
+    Unclaimed,
+}
+
+/// A synchronous exception.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages document the variants")]
+pub enum Exception {
+    #[error("jump to {target:#010x}, which is not a multiple of 4")]
+    FetchMisaligned { target: u32 },
+    #[error("fetch from {address:#010x}, where there is no executable memory")]
+    FetchFault { address: u32 },
+    #[error("{}", describe(*.word, *.why))]
+    Illegal { word: u32, why: Illegal },
+    #[error("`ebreak` with no trap handler")]
+    Breakpoint,
+    #[error("`ecall` with no trap handler")]
+    Ecall,
+    #[error("misaligned load from {address:#010x}")]
+    LoadMisaligned { address: u32 },
+    #[error("load from {address:#010x}, where nothing answers")]
+    LoadFault { address: u32 },
+    #[error("misaligned store to {address:#010x}")]
+    StoreMisaligned { address: u32 },
+    #[error("store to {address:#010x}, where nothing can be written")]
+    StoreFault { address: u32 },
+}
+
+fn describe(word: u32, why: Illegal) -> String {
+    match why {
+        Illegal::Unknown if word & 3 == 3 => format!("illegal instruction {word:#010x}"),
+        Illegal::Unknown => format!("illegal instruction {word:#06x}"),
+        Illegal::Disabled { name, needs } => {
+            format!("illegal instruction: `{name}` needs extension {needs}, which is off")
+        }
+        Illegal::NoSuchCsr => {
+            format!("illegal instruction: there is no CSR {}", csr::name(word >> 20))
+        }
+        Illegal::ReadOnlyCsr => {
+            format!("illegal instruction: CSR {} is read-only", csr::name(word >> 20))
+        }
+        Illegal::Unclaimed => {
+            format!("illegal instruction {word:#010x}: nothing takes `{}`", disassemble(word, 0))
+        }
+    }
+}
+
+impl Exception {
+    /// What to do about it.
+    pub fn help(&self) -> &'static str {
+        match self {
+            Self::FetchMisaligned { .. } => "check the pointer, or add extension C to the ISA",
+            Self::FetchFault { .. } => "check for a corrupt function pointer or return address",
+            Self::Illegal { why, .. } => match why {
+                Illegal::Unknown => "check for a jump into data or a stack overflow",
+                Illegal::Disabled { .. } => "add it to --isa, or rebuild the firmware without it",
+                Illegal::NoSuchCsr | Illegal::ReadOnlyCsr => {
+                    "remove the access, or install a trap handler in mtvec"
+                }
+                Illegal::Unclaimed => "attach an accelerator with --accelerator",
+            },
+            Self::Breakpoint => "compilers emit it for abort() and for code that cannot be reached",
+            Self::Ecall => "install a trap handler in mtvec",
+            Self::LoadMisaligned { .. } | Self::StoreMisaligned { .. } => {
+                "align the data, or use a core that splits misaligned loads and stores"
+            }
+            Self::LoadFault { .. } | Self::StoreFault { .. } => {
+                "check the pointer and the stack pointer against the platform's memory map"
+            }
+        }
+    }
+
+    /// The values of `mcause` and `mtval` when it is raised at `pc`.
+    pub(crate) fn cause_and_value(&self, pc: u32) -> (u32, u32) {
+        match *self {
+            Self::FetchMisaligned { target } => (0, target),
+            Self::FetchFault { address } => (1, address),
+            Self::Illegal { word, .. } => (2, word),
+            Self::Breakpoint => (3, pc),
+            Self::LoadMisaligned { address } => (4, address),
+            Self::LoadFault { address } => (5, address),
+            Self::StoreMisaligned { address } => (6, address),
+            Self::StoreFault { address } => (7, address),
+            Self::Ecall => (11, 0),
+        }
+    }
+}

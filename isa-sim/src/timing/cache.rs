@@ -1,0 +1,117 @@
+//! A set-associative cache that picks its victims at random, as Rocket's do.
+
+use super::core;
+
+/// How a data access fared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    #[default]
+    Hit,
+    Miss,
+    /// The victim had to be written back.
+    DirtyMiss,
+    /// It went past the cache, to a device.
+    Uncached,
+}
+
+/// No address is in this line.
+const EMPTY: u32 = u32::MAX;
+const FILTER: usize = 2048;
+
+pub(crate) struct Cache {
+    line_shift: u32,
+    set_mask: u32,
+    ways: usize,
+    /// The line in each way of each set, and whether it is dirty.
+    lines: Vec<(u32, bool)>,
+    lfsr: u16,
+    /// A hit changes nothing, so most accesses need only these direct-mapped lists of lines
+    /// that are known to be present, and to be dirty.
+    present: [u32; FILTER],
+    dirty: [u32; FILTER],
+}
+
+impl Cache {
+    /// Without a geometry, a cache that always hits.
+    pub fn new(geometry: Option<core::Cache>) -> Self {
+        let perfect = core::Cache { sets: 1, ways: 0, line_bytes: 1 << 31 };
+        let core::Cache { sets, ways, line_bytes } = geometry.unwrap_or(perfect);
+        Self {
+            line_shift: line_bytes.ilog2(),
+            set_mask: sets - 1,
+            ways: ways as usize,
+            lines: vec![(EMPTY, false); (sets * ways) as usize],
+            lfsr: 1,
+            present: [EMPTY; FILTER],
+            dirty: [EMPTY; FILTER],
+        }
+    }
+
+    #[inline(always)]
+    pub fn line(&self, address: u32) -> u32 {
+        address >> (self.line_shift & 31)
+    }
+
+    /// True only if a read of the line would hit. It may be false although it would.
+    #[inline(always)]
+    pub fn surely_present(&self, line: u32) -> bool {
+        self.present[line as usize % FILTER] == line
+    }
+
+    /// True only if a write to the line would hit and change nothing.
+    #[inline(always)]
+    pub fn surely_dirty(&self, line: u32) -> bool {
+        self.dirty[line as usize % FILTER] == line
+    }
+
+    fn set(&mut self, line: u32) -> &mut [(u32, bool)] {
+        &mut self.lines[(line & self.set_mask) as usize * self.ways..][..self.ways]
+    }
+
+    /// Makes the access if it hits.
+    #[inline]
+    pub fn hit(&mut self, line: u32, write: bool) -> bool {
+        let known = if write { self.surely_dirty(line) } else { self.surely_present(line) };
+        known || self.search(line, write)
+    }
+
+    fn search(&mut self, line: u32, write: bool) -> bool {
+        if self.ways > 0 {
+            let Some(way) = self.set(line).iter_mut().find(|way| way.0 == line) else {
+                return false;
+            };
+            way.1 |= write;
+        }
+        self.present[line as usize % FILTER] = line;
+        if write {
+            self.dirty[line as usize % FILTER] = line;
+        }
+        true
+    }
+
+    /// Makes the access, and refills the line on a miss.
+    pub fn access(&mut self, line: u32, write: bool) -> Access {
+        if self.hit(line, write) {
+            return Access::Hit;
+        }
+        // The victim is random even if another way is empty.
+        let way = usize::from(self.lfsr) % self.ways;
+        self.step_lfsr();
+        let (victim, was_dirty) = std::mem::replace(&mut self.set(line)[way], (line, write));
+        self.present[victim as usize % FILTER] = EMPTY;
+        self.dirty[victim as usize % FILTER] = EMPTY;
+        self.search(line, write);
+        if was_dirty { Access::DirtyMiss } else { Access::Miss }
+    }
+
+    /// Taps 16, 14, 13 and 11.
+    pub fn step_lfsr(&mut self) {
+        self.lfsr = self.lfsr << 1 | ((self.lfsr & 0xb400).count_ones() & 1) as u16;
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.fill((EMPTY, false));
+        self.present.fill(EMPTY);
+        self.dirty.fill(EMPTY);
+    }
+}

@@ -1,0 +1,217 @@
+//! Timing: pure functions over a small pipeline state, and the large tables beside them.
+//!
+//! A [`Model`] sees one retiring instruction and its [`Facts`], and nothing else. So the block
+//! engine may run it once for each state that a block is entered in, and reuse the answer.
+//! Whatever has too many states for that (caches, predictors, the co-processor queue) lives
+//! outside the model and reaches it as facts.
+
+pub(crate) mod cache;
+pub(crate) mod core;
+mod ideal;
+pub(crate) mod port;
+pub(crate) mod predictor;
+mod scoreboard;
+pub(crate) mod tables;
+mod two_stage;
+mod units;
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use self::cache::Access;
+use self::core::{Kind, Params};
+use self::predictor::Lookahead;
+use crate::instruction::Insn;
+use crate::tally::Bill;
+
+/// What timing needs to know of one execution of an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Facts {
+    /// The cycles that its functional unit needs for these operands.
+    pub latency: u8,
+    /// It is a jump or a taken branch.
+    pub taken: bool,
+    /// The wait states of the memory that it was fetched from.
+    pub fetch_wait: u8,
+    /// Whether its first and its last halfword missed the instruction cache.
+    pub fetch_miss: [bool; 2],
+    /// The wait states of its data access.
+    pub data_wait: u32,
+    /// Its data access crosses a word boundary.
+    pub split: bool,
+    /// How its data access fared in the cache.
+    pub access: Access,
+    /// Bit k is set if it reads a byte of the store that came k stores before the last.
+    pub overlaps: u8,
+    /// The cycles from the last retirement until the co-processor port lets it go on.
+    pub hold: u64,
+}
+
+/// What a retirement means for the tables outside the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Effects {
+    /// How fetch stood when the instruction first issued.
+    pub lookahead: Lookahead,
+    /// It was issued twice, so what fetch did behind it happened twice.
+    pub replayed: bool,
+    pub starved: Option<Starved>,
+    /// The bits of [`Facts::overlaps`] that would have made a difference.
+    pub unwritten_stores: u8,
+}
+
+/// The instruction came so late that the one before it counted as mispredicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Starved {
+    /// That one was no branch or jump.
+    AfterPlain,
+    /// That one was taken without help from the BTB.
+    AfterLate,
+}
+
+/// How fetch went on behind a branch or jump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Steer {
+    /// Straight on, rightly.
+    Through,
+    /// To the right target at once.
+    Hit,
+    /// To the right target, once it had seen the instruction.
+    Late,
+    /// The wrong way.
+    Wrong,
+}
+
+/// The timing function of a kind of pipeline.
+pub(crate) trait Model: Send + 'static {
+    /// Times in it count from the last retirement, and are clamped once they cannot matter,
+    /// so that a loop comes back to the same few states.
+    type State: Copy + Default + Eq + Hash + Send;
+
+    /// Bills the cycles from the last retirement to this one, which are at least 1.
+    fn retire(
+        &self,
+        state: &mut Self::State,
+        insn: &Insn,
+        facts: &Facts,
+        bill: &mut Bill,
+    ) -> Effects;
+
+    /// Follows `retire` for every branch and jump.
+    fn steer(&self, _state: &mut Self::State, _steer: Steer) {}
+
+    /// The wrong path began to refill the instruction cache, `at` cycles from now.
+    fn refill(&self, _state: &mut Self::State, _at: i8) {}
+
+    /// The next instruction is the first of a trap handler.
+    fn trap(&self, state: &mut Self::State);
+
+    /// The co-processor answers the command that has just retired `after` cycles from now.
+    /// Returns for how many of them the whole core stands still.
+    fn await_response(&self, _state: &mut Self::State, _rd: u8, after: u64) -> u64 {
+        after
+    }
+
+    /// Time passes in which nothing issues.
+    fn idle(&self, _state: &mut Self::State, _cycles: u64) {}
+
+    /// Whether the state is one that blocks should not be timed for: it will not come again,
+    /// or has effects on the tables in the middle of a block.
+    fn is_transient(&self, _state: &Self::State) -> bool {
+        false
+    }
+}
+
+/// Names a state of a [`Pipeline`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct StateId(u32);
+
+/// A [`Model`] with its current state, whatever their types.
+pub(crate) trait Pipeline: Send {
+    fn retire(&mut self, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects;
+    /// The cycles that `retire` would bill.
+    fn foresee(&self, insn: &Insn, facts: &Facts) -> u64;
+    fn steer(&mut self, steer: Steer);
+    fn refill(&mut self, at: i8);
+    fn trap(&mut self);
+    fn await_response(&mut self, rd: u8, after: u64) -> u64;
+    fn idle(&mut self, cycles: u64);
+    fn is_transient(&self) -> bool;
+    /// Equal states get equal ids.
+    fn save(&mut self) -> StateId;
+    fn restore(&mut self, id: StateId);
+    /// Makes all ids invalid.
+    fn forget(&mut self);
+}
+
+struct Running<M: Model> {
+    model: M,
+    state: M::State,
+    saved: Vec<M::State>,
+    ids: FxHashMap<M::State, StateId>,
+}
+
+impl<M: Model> Pipeline for Running<M> {
+    fn retire(&mut self, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects {
+        self.model.retire(&mut self.state, insn, facts, bill)
+    }
+
+    fn foresee(&self, insn: &Insn, facts: &Facts) -> u64 {
+        let (mut state, mut bill) = (self.state, Bill::default());
+        self.model.retire(&mut state, insn, facts, &mut bill);
+        bill.total()
+    }
+
+    fn steer(&mut self, steer: Steer) {
+        self.model.steer(&mut self.state, steer);
+    }
+
+    fn refill(&mut self, at: i8) {
+        self.model.refill(&mut self.state, at);
+    }
+
+    fn trap(&mut self) {
+        self.model.trap(&mut self.state);
+    }
+
+    fn await_response(&mut self, rd: u8, after: u64) -> u64 {
+        self.model.await_response(&mut self.state, rd, after)
+    }
+
+    fn idle(&mut self, cycles: u64) {
+        self.model.idle(&mut self.state, cycles);
+    }
+
+    fn is_transient(&self) -> bool {
+        self.model.is_transient(&self.state)
+    }
+
+    fn save(&mut self) -> StateId {
+        *self.ids.entry(self.state).or_insert_with(|| {
+            self.saved.push(self.state);
+            StateId(self.saved.len() as u32 - 1)
+        })
+    }
+
+    fn restore(&mut self, id: StateId) {
+        self.state = self.saved[id.0 as usize];
+    }
+
+    fn forget(&mut self) {
+        self.saved.clear();
+        self.ids.clear();
+    }
+}
+
+/// The pipeline that a core file describes, just out of reset.
+pub(crate) fn pipeline(params: &Params) -> Box<dyn Pipeline> {
+    fn start<M: Model>(model: M) -> Box<dyn Pipeline> {
+        let (state, saved, ids) = Default::default();
+        Box::new(Running { model, state, saved, ids })
+    }
+    match params.pipeline {
+        Kind::Ideal => start(ideal::Ideal),
+        Kind::TwoStage => start(two_stage::TwoStage(params.clone())),
+        Kind::Scoreboard => start(scoreboard::Scoreboard::new(params)),
+    }
+}

@@ -1,0 +1,113 @@
+//! What fetch sees in a word: the branches and jumps that end in it.
+
+use crate::instruction::{Class, Insn, decode, length};
+use crate::memory::Banks;
+use crate::{Isa, Width};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Plain,
+    Branch,
+    Jump,
+    Call,
+    Return,
+    IndirectJump,
+    IndirectCall,
+}
+
+impl Kind {
+    /// The calling convention is guessed from the registers.
+    pub fn of(insn: &Insn) -> Self {
+        let links = insn.rd & 1 != 0;
+        match insn.class {
+            Class::Branch => Self::Branch,
+            Class::Jal if links => Self::Call,
+            Class::Jal => Self::Jump,
+            Class::Jalr if links => Self::IndirectCall,
+            Class::Jalr if matches!(insn.rs1, 1 | 5) => Self::Return,
+            Class::Jalr => Self::IndirectJump,
+            _ => Self::Plain,
+        }
+    }
+
+    #[inline(always)]
+    pub fn calls(self) -> bool {
+        matches!(self, Self::Call | Self::IndirectCall)
+    }
+}
+
+pub(crate) fn touches_return_stack(insn: &Insn) -> bool {
+    let kind = Kind::of(insn);
+    kind.calls() || kind == Kind::Return
+}
+
+/// A word, as fetch reads it from some starting point.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Site {
+    /// Its address.
+    pub word: u32,
+    /// The instruction that ends in each half, and where it goes if that is fixed.
+    pub kinds: [Kind; 2],
+    pub targets: [u32; 2],
+    /// The first half of a 32-bit instruction that ends in the next word, or 0.
+    pub carry: u16,
+}
+
+impl Site {
+    /// Reads `data` from `pc` on, after `carry` from the word before.
+    fn scan(pc: u32, carry: u16, data: u32) -> Self {
+        let mut site = Self { word: pc & !3, carry, ..Self::default() };
+        for half in (pc >> 1 & 1) as usize..2 {
+            let (at, parcel) = (site.word + 2 * half as u32, data >> (16 * half) & 0xffff);
+            let (start, bits) = match std::mem::take(&mut site.carry) {
+                0 if length(parcel) == 4 => {
+                    site.carry = parcel as u16;
+                    continue;
+                }
+                0 => (at, parcel),
+                first => (at.wrapping_sub(2), u32::from(first) | parcel << 16),
+            };
+            if let Ok(insn) = decode(bits, start, Isa::ALL) {
+                (site.kinds[half], site.targets[half]) = (Kind::of(&insn), insn.target());
+            }
+        }
+        site
+    }
+
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.kinds == [Kind::Plain; 2]
+    }
+}
+
+const CACHED: usize = 1024;
+
+/// Recently scanned words, by everything that a scan depends on.
+pub(crate) struct Scanner(Box<[((u32, u16, u32), Site); CACHED]>);
+
+impl Scanner {
+    pub fn new() -> Self {
+        Self(Box::new([((1, 0, 0), Site::default()); CACHED]))
+    }
+
+    /// The word that holds `pc`, if it can be fetched.
+    #[inline]
+    pub fn site(&mut self, pc: u32, carry: u16, code: &Banks) -> Option<&Site> {
+        let key = (pc, carry, code.code(pc & !3, Width::Word)?);
+        let (known, site) = &mut self.0[(pc >> 1) as usize % CACHED];
+        if *known != key {
+            (*known, *site) = (key, Site::scan(pc, carry, key.2));
+        }
+        Some(site)
+    }
+
+    /// The word that the instruction ends in, from that instruction on.
+    pub fn site_of(&mut self, insn: &Insn, code: &Banks) -> Site {
+        let site = match insn.straddles() {
+            true => self.site(insn.last_half(), insn.word as u16, code),
+            false => self.site(insn.pc, 0, code),
+        };
+        site.copied().unwrap_or_default()
+    }
+}

@@ -1,0 +1,63 @@
+//! The parts of a core that have too many states to be part of its pipeline state.
+
+use super::cache::Cache;
+use super::core::Params;
+use super::predictor::Predictor;
+use crate::Width;
+
+pub(crate) struct Tables {
+    pub icache: Cache,
+    pub dcache: Cache,
+    pub predictor: Predictor,
+    pub stores: RecentStores,
+}
+
+impl Tables {
+    pub fn new(params: &Params) -> Self {
+        let mut icache = Cache::new(params.icache);
+        // The instruction cache steps its LFSR before it picks a victim, and the boot code has
+        // had one refill.
+        icache.step_lfsr();
+        icache.step_lfsr();
+        Self {
+            icache,
+            dcache: Cache::new(params.dcache),
+            predictor: Predictor::new(params.predictor),
+            stores: RecentStores::default(),
+        }
+    }
+}
+
+/// The last two stores, which may still wait in the store buffer.
+#[derive(Default)]
+pub(crate) struct RecentStores {
+    /// The newer first: the offset in a 4 KiB page, which is all that the hardware compares,
+    /// and the size above it.
+    footprints: [u32; 2],
+}
+
+const PAGE_WORD: u32 = 0xffc;
+
+impl RecentStores {
+    #[inline(always)]
+    pub fn record(&mut self, address: u32, width: Width) {
+        self.footprints = [address & 0xfff | width.bytes() << 12, self.footprints[0]];
+    }
+
+    /// False only if [`Self::overlaps`] is 0.
+    #[inline(always)]
+    pub fn may_overlap(&self, address: u32) -> bool {
+        self.footprints.iter().any(|store| (store ^ address) & PAGE_WORD == 0)
+    }
+
+    /// Bit k is set if the access shares a byte with the store that came k before the last.
+    #[inline]
+    pub fn overlaps(&self, address: u32, width: Width) -> u8 {
+        let lanes = |address: u32, bytes: u32| ((1 << bytes) - 1) << (address & 3);
+        let [last, before] = self.footprints.map(|store| {
+            (store ^ address) & PAGE_WORD == 0
+                && lanes(store, store >> 12) & lanes(address, width.bytes()) != 0u32
+        });
+        u8::from(last) | u8::from(before) << 1
+    }
+}
