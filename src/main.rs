@@ -1,3 +1,5 @@
 //! The `rvcost` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    rvcost::command_line(std::env::args_os())
+}

@@ -1,0 +1,199 @@
+//! The grammar of the command line, and how its words become a [`Setup`].
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use rvcost_isa_sim::{Core, Engine, Isa};
+
+use crate::error::{Error, Result};
+use crate::setup::DEFAULT_CORE;
+use crate::units::parse_count;
+use crate::{Accelerator, Clock, Firmware, Platform, Setup, input};
+
+/// What a cryptographic protocol costs, in cycles, on a RISC-V chip that is not built yet
+#[derive(Parser)]
+#[command(
+    name = "rvcost",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Start with `rvcost compare`: ECQV + SKEM on rv32i, on rv32imac and with an accelerator."
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run an ELF file or a built-in workload, and report its cycles
+    Run(RunArgs),
+    /// Run variants side by side; with no arguments, the ECQV + SKEM experiment
+    Compare(CompareArgs),
+    /// Show the built-in cores, workloads, extensions and devices
+    List {
+        /// Show only this
+        topic: Option<Topic>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Topic {
+    Cores,
+    Workloads,
+    Extensions,
+    Devices,
+}
+
+#[derive(Args)]
+#[command(
+    args_override_self = true,
+    after_help = "\
+Examples:
+  rvcost run firmware.elf --core ibex
+  rvcost run ecqv-skem --param level=1 --get session_key --json report.json
+
+The exit status is the guest's, or 124 (a limit, or stuck), 125 (a bad file or option), or
+126 (a fault with no handler)."
+)]
+pub(super) struct RunArgs {
+    /// An RV32 ELF file, or a name from `rvcost list workloads`
+    pub firmware: PathBuf,
+    /// The instruction set, such as rv32imac [default: the file's own; rv32imac for a workload]
+    #[arg(long, value_name = "STRING")]
+    pub isa: Option<String>,
+    /// The timing model: a name from `rvcost list cores`, or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_CORE)]
+    pub core: String,
+    /// A built-in workload's curve library [default: rustcrypto]
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<String>,
+    /// The EC accelerator on custom-0 [default: none, unless the back end needs one]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub accelerator: Option<String>,
+    #[command(flatten)]
+    pub common: Common,
+    /// Write `cycle pc instruction` for each retired instruction; - is stdout
+    #[arg(long, value_name = "FILE")]
+    pub retire_log: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    args_override_self = true,
+    after_help = "\
+Examples:
+  rvcost compare
+  rvcost compare primitives
+  rvcost compare a.elf b.elf --core ibex,rocket
+
+The exit status is that of the first variant that failed, or 0."
+)]
+pub(super) struct CompareArgs {
+    /// RV32 ELF files, or names from `rvcost list workloads` [default: ecqv-skem]
+    pub firmware: Vec<PathBuf>,
+    /// Instruction sets [default: each file's own; rv32i,rv32imac for a workload]
+    #[arg(long, value_name = "STRING,...", value_delimiter = ',')]
+    pub isa: Vec<String>,
+    /// Timing models: names from `rvcost list cores`, or TOML files
+    #[arg(long, value_name = "NAME|FILE,...", value_delimiter = ',', default_value = DEFAULT_CORE)]
+    pub core: Vec<String>,
+    /// A built-in workload's curve libraries [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub backend: Vec<String>,
+    /// EC accelerators on custom-0; `none` stands for software
+    #[arg(long, value_name = "NAME|FILE,...", value_delimiter = ',')]
+    pub accelerator: Vec<String>,
+    #[command(flatten)]
+    pub common: Common,
+    /// How many variants run at once [default: the host's cores]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub(super) struct Common {
+    /// The memory map and devices: virt, or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = "virt")]
+    pub platform: String,
+    /// Set a built-in workload's parameter; repeatable
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]
+    parameters: Vec<(String, String)>,
+    /// How the host executes the guest; results are the same [default: the fastest]
+    #[arg(long, ignore_case = true)]
+    engine: Option<EngineName>,
+    /// The rate at which cycles become time
+    #[arg(long, value_name = "RATE", default_value = "50MHz")]
+    clock: Clock,
+    /// The source of all keys, random numbers and PUF responses
+    #[arg(long, value_name = "N", default_value = "0", value_parser = parse_count)]
+    seed: u64,
+    /// Stop the device under test after this many instructions
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    max_instructions: Option<u64>,
+    /// Stop the device under test after this many cycles
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    max_cycles: Option<u64>,
+    /// Report a variable's bytes after the run; repeatable
+    #[arg(long = "get", value_name = "SYMBOL[:BYTES]")]
+    symbols: Vec<String>,
+    /// Write the report as JSON; - is stdout, and all else then goes to stderr
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    Step,
+    Blocks,
+}
+
+impl Common {
+    pub(super) fn setup(&self, firmware: Firmware) -> Result<Setup> {
+        let mut setup = Setup::new(firmware);
+        setup.platform = Platform::open(&self.platform)?;
+        setup.parameters = self.parameters.clone();
+        setup.engine = match self.engine {
+            Some(EngineName::Step) => Engine::Step,
+            Some(EngineName::Blocks) => Engine::Blocks,
+            None => Engine::default(),
+        };
+        setup.clock = self.clock;
+        setup.seed = self.seed;
+        setup.limits.instructions = self.max_instructions;
+        setup.limits.cycles = self.max_cycles;
+        setup.symbols = self.symbols.clone();
+        Ok(setup)
+    }
+}
+
+fn parse_parameter(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| {
+        Error::new("there is no `=`").help("write it like level=1; see `rvcost list workloads`")
+    })?;
+    Ok((name.trim().replace('-', "_"), value.trim().to_owned()))
+}
+
+pub(super) fn isa(text: &str) -> Result<Isa> {
+    text.trim().parse().map_err(|error| Error::new(error).about(format!("--isa {text}")))
+}
+
+pub(super) fn core(name: &str) -> Result<Core> {
+    let name = name.trim();
+    match Core::builtin(&name.to_ascii_lowercase()) {
+        Some(core) => Ok(core),
+        None if input::is_path(name) => Core::from_toml(&input::read_text(Path::new(name))?)
+            .map_err(|error| Error::new(error).about(name)),
+        None => Err(Error::unknown("core", name, Core::builtin_names())),
+    }
+}
+
+pub(super) fn accelerator(name: &str) -> Result<Option<Accelerator>> {
+    let name = name.trim();
+    if name.eq_ignore_ascii_case(Accelerator::NONE) {
+        Ok(None)
+    } else {
+        Accelerator::open(name).map(Some)
+    }
+}

@@ -1,0 +1,61 @@
+//! `rvcost compare`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::args::{self, CompareArgs};
+use super::output::{Destinations, to_stderr, to_stdout};
+use super::progress::Bars;
+use crate::Firmware;
+use crate::compare::{self, Matrix, Run};
+use crate::error::Result;
+
+pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
+    let matrix = matrix(args)?;
+    let variants = matrix.variants(&args.common.setup(matrix.firmware[0].clone())?)?;
+
+    let named = args.core.iter().chain(&args.accelerator).chain([&args.common.platform]);
+    let mut destinations =
+        Destinations::new(named.map(PathBuf::from).chain(args.firmware.iter().cloned()).collect());
+    let json = destinations.open("--json", args.common.json.as_deref())?;
+
+    let threads = args.jobs.or_else(|| std::thread::available_parallelism().ok());
+    let runs = {
+        let bars = Bars::new(variants.len());
+        compare::run_all(variants, threads.unwrap_or(NonZeroUsize::MIN), &bars)
+    };
+    // A table with nothing in it would only hide the reason.
+    if let (true, Err(error)) = (runs.iter().all(|run| run.result.is_err()), &runs[0].result) {
+        return Err(error.clone());
+    }
+
+    // Each is written even if the other cannot be.
+    let saved = json.map(|json| json.write_json(&compare::json(&runs))).transpose();
+    let tables = compare::tables(&runs);
+    let shown = if destinations.stdout_taken() {
+        to_stderr(tables);
+        Ok(())
+    } else {
+        to_stdout(tables)
+    };
+    saved.and(shown)?;
+    Ok(runs.iter().map(Run::status).find(|&status| status != 0).unwrap_or(0))
+}
+
+fn matrix(args: &CompareArgs) -> Result<Matrix> {
+    let mut firmware: Vec<_> = args.firmware.iter().map(Firmware::open).collect::<Result<_>>()?;
+    if firmware.is_empty() {
+        firmware.push(Firmware::main_job());
+    }
+    Ok(Matrix {
+        firmware,
+        isas: each(&args.isa, args::isa)?,
+        cores: each(&args.core, args::core)?,
+        backends: args.backend.iter().map(|name| name.trim().to_ascii_lowercase()).collect(),
+        accelerators: each(&args.accelerator, args::accelerator)?,
+    })
+}
+
+fn each<T>(words: &[String], read: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+    words.iter().map(|word| read(word)).collect()
+}

@@ -1,0 +1,96 @@
+//! `rvcost list`.
+
+use clap::ValueEnum;
+use rvcost_firmware::Workload;
+use rvcost_isa_sim::{Core, Ext};
+use rvcost_peripherals::EcConfig;
+
+use super::args::Topic;
+use crate::platform::{DEVICES, RAM_BASE, RAM_SIZE};
+use crate::text::paragraph;
+
+/// One topic, or all.
+pub(super) fn list(topic: Option<Topic>) -> String {
+    let topics = topic.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
+    let sections = topics.iter().map(|topic| match topic {
+        Topic::Cores => cores(),
+        Topic::Workloads => workloads(),
+        Topic::Extensions => extensions(),
+        Topic::Devices => devices(),
+    });
+    sections.collect::<Vec<_>>().join("\n")
+}
+
+/// A heading, then names beside their descriptions.
+fn section(heading: &str, entries: impl IntoIterator<Item = (String, String)>) -> String {
+    let entries: Vec<_> = entries.into_iter().collect();
+    let width = entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let indent = " ".repeat(width + 4);
+    let lines =
+        entries.iter().map(|(name, text)| paragraph(&format!("  {name:width$}  {text}"), &indent));
+    paragraph(heading, "  ") + &lines.collect::<String>()
+}
+
+fn cores() -> String {
+    let cores = Core::builtin_names().filter_map(Core::builtin);
+    let entries = cores.flat_map(|core| {
+        [
+            (core.name().to_owned(), core.summary().to_owned()),
+            (String::new(), format!("source: {}", core.source())),
+        ]
+    });
+    section("Cores (--core)", entries)
+}
+
+fn workloads() -> String {
+    let sections: Vec<_> = rvcost_firmware::workloads().iter().map(|it| workload(it)).collect();
+    sections.join("\n")
+}
+
+fn workload(workload: &'static Workload) -> String {
+    let parties = workload.settings().parties();
+    let mut entries = Vec::new();
+    for backend in workload.backends {
+        let images = workload.images().filter(|image| {
+            image.backend == backend.name
+                && parties.iter().any(|party| party.under_test && party.role == image.role)
+        });
+        let isas: Vec<_> = images.map(|image| image.isa).collect();
+        let text = format!("{} ({})", backend.summary, isas.join(", "));
+        entries.push((format!("--backend {}", backend.name), text));
+    }
+    for parameter in workload.parameters {
+        let (kind, default) = (parameter.kind, parameter.default_text());
+        let text = format!("{} ({kind}; default: {default})", parameter.summary);
+        entries.push((format!("--param {}=", parameter.name), text));
+    }
+    for party in parties.iter().filter(|party| !party.results.is_empty()) {
+        entries.push((format!("--get, on the {}", party.name), party.results.join(", ")));
+    }
+    section(&format!("Workload {}: {}", workload.name, workload.summary), entries)
+}
+
+fn extensions() -> String {
+    let entries = Ext::ALL.iter().map(|ext| (ext.name().to_owned(), ext.summary().to_owned()));
+    section("Extensions (--isa)", entries)
+}
+
+fn devices() -> String {
+    let ram = format!("{} MiB; a segment elsewhere gets memory of its own", RAM_SIZE >> 20);
+    let mapped = DEVICES.iter().map(|socket| (socket.base, socket.name, socket.summary));
+    let mut entries: Vec<_> = mapped
+        .chain([(RAM_BASE, "RAM", ram.as_str())])
+        .map(|(base, name, summary)| (format!("{base:#010x}  {name}"), summary.to_owned()))
+        .collect();
+    entries.push(("`tohost`    HTIF".to_owned(), "ends the run: code << 1 | 1".to_owned()));
+
+    let presets = EcConfig::preset_names().filter_map(|name| {
+        let EcConfig { multiplier_bits, port_bits, .. } = EcConfig::preset(name)?;
+        let datapath =
+            format!("a {multiplier_bits}-bit multiplier and a {port_bits}-bit memory port");
+        Some((name.to_owned(), datapath))
+    });
+    section("Devices of the platform `virt`", entries)
+        + "\n"
+        + &section("EC accelerators on custom-0 (--accelerator)", presets)
+}

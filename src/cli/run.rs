@@ -1,0 +1,112 @@
+//! `rvcost run`.
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use rvcost_isa_sim::{Observer, Retirement, Stream};
+
+use super::args::{self, RunArgs};
+use super::output::{Destination, Destinations, to_stderr, to_stdout};
+use super::summary::summary;
+use crate::error::{Error, Result};
+use crate::simulation::{Monitor, Simulation};
+use crate::{Accelerator, Firmware, Setup};
+
+pub(super) fn run(args: &RunArgs) -> Result<u8> {
+    let setup = setup(args)?;
+    let simulation = Simulation::new(&setup)?;
+
+    let named = [&args.core, &args.common.platform].into_iter().chain(&args.accelerator);
+    let mut destinations =
+        Destinations::new(named.map(PathBuf::from).chain([args.firmware.clone()]).collect());
+    let json = destinations.open("--json", args.common.json.as_deref())?;
+    let log = destinations.open("--retire-log", args.retire_log.as_deref())?;
+
+    let mut terminal = Terminal {
+        stdout_taken: destinations.stdout_taken(),
+        mid_line: false,
+        log: log.map(RetireLog::start).transpose()?,
+    };
+    let report = simulation.run(&mut terminal)?;
+
+    // The figures come first: they should be seen even if a file cannot be written.
+    to_stderr(if terminal.mid_line { "\n" } else { "" }.to_owned() + &summary(&report));
+    let logged = terminal.log.map(RetireLog::finish).transpose();
+    json.map(|json| json.write_json(&report)).transpose()?;
+    logged?;
+    Ok(report.status())
+}
+
+fn setup(args: &RunArgs) -> Result<Setup> {
+    let mut setup = args.common.setup(Firmware::open(&args.firmware)?)?;
+    setup.isa = args.isa.as_deref().map(args::isa).transpose()?;
+    setup.core = args::core(&args.core)?;
+    setup.backend = args.backend.as_deref().map(str::to_ascii_lowercase);
+    if let Some(name) = &args.accelerator {
+        setup.accelerator = args::accelerator(name)?;
+        if let Some(workload) = setup.firmware.workload() {
+            let backend = setup.resolved_backend(workload)?;
+            if backend.needs_accelerator && setup.accelerator.is_none() {
+                return Err(Accelerator::missing_for(backend.name));
+            }
+        }
+    }
+    Ok(setup)
+}
+
+struct Terminal {
+    stdout_taken: bool,
+    /// Whether the guest left a line unfinished, which the summary must not continue.
+    mid_line: bool,
+    log: Option<RetireLog>,
+}
+
+impl Monitor for Terminal {
+    fn print(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        self.mid_line = bytes.last().map_or(self.mid_line, |&byte| byte != b'\n');
+        if stream == Stream::Out && !self.stdout_taken {
+            return to_stdout(bytes);
+        }
+        to_stderr(bytes);
+        Ok(())
+    }
+
+    fn progress(&mut self, _cycles: u64) -> Result<()> {
+        self.log.as_mut().map_or(Ok(()), RetireLog::check)
+    }
+
+    fn observer(&mut self) -> Option<&mut dyn Observer> {
+        self.log.as_mut().map(|log| log as &mut dyn Observer)
+    }
+}
+
+struct RetireLog {
+    name: String,
+    writer: BufWriter<Box<dyn Write>>,
+    /// An observer cannot fail, so the first failure waits here.
+    failure: Option<io::Error>,
+}
+
+impl RetireLog {
+    fn start(destination: Destination) -> Result<Self> {
+        let name = destination.name().to_owned();
+        Ok(Self { name, writer: destination.start()?, failure: None })
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.failure.as_ref().map_or(Ok(()), |error| Err(Error::writing(&self.name, error)))
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.check()?;
+        self.writer.flush().map_err(|error| Error::writing(&self.name, &error))
+    }
+}
+
+impl Observer for RetireLog {
+    fn retire(&mut self, retirement: &Retirement) {
+        if self.failure.is_none() {
+            self.failure = writeln!(self.writer, "{retirement}").err();
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What `rvcost run` says when the guest has stopped.
+
+use crate::text::{Table, counted, decimal, grouped, printable};
+use crate::{Outcome, Report};
+
+pub(super) fn summary(report: &Report) -> String {
+    let mut text = String::new();
+    if !report.regions.is_empty() {
+        text += &format!("{}\n", regions(report));
+    }
+    text += &totals(report);
+    for peer in &report.peers {
+        text += &totals(peer);
+    }
+    if !report.messages.is_empty() {
+        let messages = counted(report.messages.len() as u64, "message");
+        text += &format!("link: {messages}, {}\n", counted(report.bytes_sent(), "byte"));
+    }
+    for party in report.parties() {
+        for (name, bytes) in &party.symbols {
+            text += &format!("{}{name} = {bytes}\n", prefix(report, party));
+        }
+    }
+    for warning in &report.warnings {
+        text += &format!("warning: {warning}\n");
+    }
+    text + &failures(report)
+}
+
+fn prefix(report: &Report, party: &Report) -> String {
+    if report.peers.is_empty() { String::new() } else { format!("{}: ", party.party) }
+}
+
+fn totals(party: &Report) -> String {
+    let mut title = printable(&party.firmware);
+    if let Some(backend) = &party.backend {
+        title += &format!(" {}, {backend}", party.party);
+    }
+    title += &format!(": {} on {}", party.isa, party.core);
+    if let Some(accelerator) = &party.accelerator {
+        title += &format!(" with the `{accelerator}` accelerator");
+    }
+    let ending = match (party.outcome, party.exit_code) {
+        (_, Some(code)) => format!("exit code {code}"),
+        (Outcome::Limit, _) => "stopped at the limit".to_owned(),
+        (Outcome::Stuck, _) => "stuck".to_owned(),
+        _ => "fault".to_owned(),
+    };
+    let time = |cycles| decimal(party.clock.milliseconds(cycles));
+    let mut text = format!(
+        "{title}, {ending}\n  {} cycles, {} instructions, {} ms at {}\n",
+        grouped(party.cycles),
+        grouped(party.instructions),
+        time(party.cycles),
+        party.clock,
+    );
+    if party.waiting_cycles > 0 {
+        text += &format!(
+            "  of these, {} cycles active ({} ms) and {} waiting\n",
+            grouped(party.active_cycles),
+            time(party.active_cycles),
+            grouped(party.waiting_cycles),
+        );
+    }
+    text
+}
+
+fn regions(report: &Report) -> Table {
+    let waits = report.regions.iter().any(|region| region.active_cycles != region.cycles);
+    let mut table = Table::new(1);
+    let header = ["region", "calls", "cycles", "instructions", "ms"];
+    table.row(header.into_iter().chain(waits.then_some("active cycles")));
+    table.rule();
+    for region in &report.regions {
+        let cells = [
+            region.name.clone(),
+            grouped(region.calls),
+            grouped(region.cycles),
+            grouped(region.instructions),
+            decimal(report.clock.milliseconds(region.cycles)),
+        ];
+        table.row(cells.into_iter().chain(waits.then(|| grouped(region.active_cycles))));
+    }
+    table
+}
+
+/// The party that caused a failure, then those that it stranded.
+fn failures(report: &Report) -> String {
+    let Some(culprit) = report.culprit() else { return String::new() };
+    // A lone program's exit code is its own business, and is in the totals.
+    if report.peers.is_empty() && report.outcome == Outcome::Exit {
+        return String::new();
+    }
+    let others = report.parties().filter(|party| party.party != culprit.party);
+    let parties = [("error", culprit)].into_iter().chain(others.map(|party| ("note", party)));
+    parties
+        .filter_map(|(kind, party)| {
+            Some(format!("{kind}: {}{}\n", prefix(report, party), party.diagnosis.as_ref()?))
+        })
+        .collect()
+}

@@ -1,0 +1,93 @@
+//! The tables for a user's own files: a row for each variant, then their regions side by side.
+
+use super::{Run, varies};
+use crate::text::{Table, decimal, grouped, paragraph, speed_up};
+
+/// A longer path is shown by its end.
+const NAME_WIDTH: usize = 28;
+
+pub(super) fn render(runs: &[&Run]) -> String {
+    let reports = || runs.iter().filter_map(|run| run.success());
+    let accelerated = runs.iter().any(|run| run.accelerator().is_some());
+    let waits = reports().any(|report| report.waiting_cycles > 0);
+    let sends = reports().any(|report| !report.messages.is_empty());
+    let baseline = reports().next().map_or(0, |report| report.active_cycles);
+
+    let mut header = vec!["firmware", "ISA", "core"];
+    header.extend(accelerated.then_some("accelerator"));
+    let mut table = Table::new(header.len());
+    header.extend([
+        "instructions",
+        if waits { "active cycles" } else { "cycles" },
+        "ms",
+        "speed-up",
+    ]);
+    header.extend(waits.then_some("waiting"));
+    header.extend(sends.then_some("bytes sent"));
+    table.row(header);
+    table.rule();
+    for run in runs {
+        let label = run.label();
+        let mut cells = vec![shortened(&label.firmware), label.isa, label.core];
+        cells.extend(accelerated.then(|| run.accelerator().unwrap_or("none").to_owned()));
+        let Some(report) = run.success() else {
+            let (word, _) = run.failure().unwrap_or_default();
+            table.remark(cells, &format!("failed: {word}"));
+            continue;
+        };
+        cells.extend([
+            grouped(report.instructions),
+            grouped(report.active_cycles),
+            decimal(report.clock.milliseconds(report.active_cycles)),
+            speed_up(baseline, report.active_cycles),
+        ]);
+        cells.extend(waits.then(|| grouped(report.waiting_cycles)));
+        cells.extend(sends.then(|| grouped(report.bytes_sent())));
+        table.row(cells);
+    }
+
+    let clock = runs[0].setup.clock;
+    let note = format!("Time is at {clock}. Speed-ups are over the first row that has figures.");
+    let regions = regions(runs).map(|table| format!("\n{table}")).unwrap_or_default();
+    format!("{table}{regions}\n{}", paragraph(&note, ""))
+}
+
+fn regions(runs: &[&Run]) -> Option<Table> {
+    let runs: Vec<&Run> = runs.iter().copied().filter(|run| run.success().is_some()).collect();
+    let reports = || runs.iter().filter_map(|run| run.success());
+    let mut names: Vec<&str> = Vec::new();
+    for region in reports().flat_map(|report| &report.regions) {
+        if !names.contains(&region.name.as_str()) {
+            names.push(&region.name);
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+
+    let mut table = Table::new(1);
+    let mut header = |title: &str, cell: fn(&Run) -> String| {
+        table.row(std::iter::once(title.to_owned()).chain(runs.iter().map(|run| cell(run))));
+    };
+    header("", |run| shortened(&run.label().firmware));
+    if varies(runs.iter().copied(), Run::accelerator) {
+        header("", |run| run.accelerator().unwrap_or("none").to_owned());
+    }
+    header("", |run| run.label().isa);
+    header("cycles by region", |run| run.label().core);
+    table.rule();
+    for name in names {
+        let cells = reports().map(|report| {
+            report.region(name).map_or("-".to_owned(), |region| grouped(region.active_cycles))
+        });
+        table.row(std::iter::once(name.to_owned()).chain(cells));
+    }
+    Some(table)
+}
+
+fn shortened(path: &str) -> String {
+    match path.chars().count().checked_sub(NAME_WIDTH) {
+        None | Some(0) => path.to_owned(),
+        Some(excess) => format!("...{}", path.chars().skip(excess + 3).collect::<String>()),
+    }
+}

@@ -1,0 +1,125 @@
+//! Turns lists of choices into the variants to run.
+
+use rvcost_firmware::{Backend, Workload};
+use rvcost_isa_sim::{Core, Isa};
+
+use crate::error::{Error, Result};
+use crate::setup::named_backend;
+use crate::{Accelerator, Firmware, Setup, firmware};
+
+/// The two ISAs that the main paper compares. An accelerator is tried on the last.
+const PAPER_ISAS: [&str; 2] = ["rv32i", "rv32imac"];
+
+/// The axes of a comparison. An empty list leaves the choice to the firmware.
+pub(crate) struct Matrix {
+    pub firmware: Vec<Firmware>,
+    pub isas: Vec<Isa>,
+    pub cores: Vec<Core>,
+    pub backends: Vec<String>,
+    /// `None` stands for a run without one.
+    pub accelerators: Vec<Option<Accelerator>>,
+}
+
+impl Matrix {
+    /// Each variant, in the order of the tables. `base` gives what the axes do not.
+    pub(crate) fn variants(&self, base: &Setup) -> Result<Vec<Setup>> {
+        let mixed = self.firmware.iter().any(|firmware| firmware.workload().is_some());
+        let mut variants = Vec::new();
+        for firmware in &self.firmware {
+            let mut base = Setup { firmware: firmware.clone(), ..base.clone() };
+            match firmware.workload() {
+                None if mixed => base.parameters.clear(),
+                None => base.backend = self.backends.first().cloned(),
+                Some(_) => {}
+            }
+            // A bad parameter is a mistake in the command, not the failure of one variant.
+            let settings = base.settings()?;
+            let parties = settings.iter().flat_map(|settings| settings.parties());
+            let role = parties.filter(|party| party.under_test).map(|party| party.role).next();
+            let choices = match firmware.workload().zip(role) {
+                Some((workload, role)) => self.of_workload(workload, role, &base)?,
+                None => self.of_file(&base),
+            };
+            for setup in choices {
+                variants.extend(
+                    self.cores.iter().map(|core| Setup { core: core.clone(), ..setup.clone() }),
+                );
+            }
+        }
+        Ok(variants)
+    }
+
+    fn of_file(&self, base: &Setup) -> Vec<Setup> {
+        let mut variants = Vec::new();
+        for isa in or_unset(self.isas.iter().copied().map(Some)) {
+            for accelerator in or_unset(self.accelerators.iter().cloned()) {
+                variants.push(Setup { isa, accelerator, ..base.clone() });
+            }
+        }
+        variants
+    }
+
+    fn of_workload(&self, workload: &Workload, role: &str, base: &Setup) -> Result<Vec<Setup>> {
+        let attached: Vec<_> = self.accelerators.iter().flatten().cloned().map(Some).collect();
+        let backends = self.backends_of(workload)?;
+        let accelerated = backends.iter().find(|backend| backend.needs_accelerator);
+        match accelerated {
+            Some(backend) if attached.is_empty() && !self.accelerators.is_empty() => {
+                return Err(Accelerator::missing_for(backend.name));
+            }
+            None if !attached.is_empty() => {
+                return Err(Error::new("none of these back ends would use the accelerator")
+                    .help("add `accelerator` to --backend, or leave --accelerator out"));
+            }
+            _ => {}
+        }
+
+        let mut variants = Vec::new();
+        for backend in backends {
+            let mut isas = self.isas.clone();
+            if isas.is_empty() {
+                let names = &PAPER_ISAS[usize::from(backend.needs_accelerator)..];
+                isas = names.iter().filter_map(|name| name.parse().ok()).collect();
+            }
+            for isa in isas {
+                let has_image = |backend: &Backend| {
+                    firmware::built_for(workload, role, backend.name, isa).is_ok()
+                };
+                // What the user spelt out stays, and fails in the open. What we added may go.
+                let asked = !self.backends.is_empty() || !self.accelerators.is_empty();
+                if !asked && !has_image(backend) && workload.backends.iter().any(has_image) {
+                    continue;
+                }
+                let units = attached.iter().filter(|_| backend.needs_accelerator).cloned();
+                variants.extend(or_unset(units).into_iter().map(|accelerator| Setup {
+                    isa: Some(isa),
+                    backend: Some(backend.name.to_owned()),
+                    accelerator,
+                    ..base.clone()
+                }));
+            }
+        }
+        Ok(variants)
+    }
+
+    fn backends_of(&self, workload: &Workload) -> Result<Vec<&'static Backend>> {
+        if !self.backends.is_empty() {
+            return self.backends.iter().map(|name| named_backend(workload, name)).collect();
+        }
+        let unset = self.accelerators.is_empty();
+        let software = unset || self.accelerators.iter().any(Option::is_none);
+        let hardware = unset || self.accelerators.iter().any(Option::is_some);
+        let mut backends: Vec<_> = workload.backends.iter().collect();
+        backends.retain(|backend| if backend.needs_accelerator { hardware } else { software });
+        // From slow to fast: the reference libraries, the default one, then hardware.
+        backends
+            .sort_by_key(|backend| (backend.needs_accelerator, **backend == workload.backends[0]));
+        Ok(backends)
+    }
+}
+
+/// The values of an axis, or one `None` if it has none.
+fn or_unset<T>(values: impl Iterator<Item = Option<T>>) -> Vec<Option<T>> {
+    let values: Vec<_> = values.collect();
+    if values.is_empty() { vec![None] } else { values }
+}

@@ -1,0 +1,157 @@
+//! Many runs of the same firmware under different choices, and the tables that set them side by side.
+
+mod files;
+mod findings;
+mod matrix;
+mod pool;
+mod steps;
+
+use serde::Serialize;
+
+pub(crate) use matrix::Matrix;
+pub(crate) use pool::{Progress, run_all};
+
+use crate::error::Result;
+use crate::report::{SCHEMA, status};
+use crate::{Report, Setup};
+
+/// One variant, and what came of it.
+pub(crate) struct Run {
+    pub setup: Setup,
+    /// An error if the variant could not start.
+    pub result: Result<Report>,
+}
+
+impl Run {
+    pub(crate) fn status(&self) -> u8 {
+        self.result.as_ref().map_or(status::OUR_ERROR, Report::status)
+    }
+
+    /// The report, if its figures are those of a whole, correct run.
+    fn success(&self) -> Option<&Report> {
+        self.result.as_ref().ok().filter(|report| report.status() == 0)
+    }
+
+    /// A few words for a table, and the whole explanation.
+    fn failure(&self) -> Option<(String, String)> {
+        let report = match &self.result {
+            Ok(report) => report,
+            Err(error) => return Some(("not run".to_owned(), error.to_string())),
+        };
+        let culprit = report.culprit()?;
+        let word = match culprit.exit_code {
+            Some(code) => format!("exit {code}"),
+            None => format!("{:?}", culprit.outcome).to_lowercase(),
+        };
+        let diagnosis = culprit.diagnosis.clone().unwrap_or_default();
+        let party =
+            if report.peers.is_empty() { String::new() } else { format!("{}: ", culprit.party) };
+        Some((word, party + &diagnosis))
+    }
+
+    fn label(&self) -> Label {
+        Label::of(&self.setup)
+    }
+
+    /// The accelerator that ran, which a back end may have brought along.
+    fn accelerator(&self) -> Option<&str> {
+        match &self.result {
+            Ok(report) => report.accelerator.as_deref(),
+            Err(_) => self.setup.accelerator.as_ref().map(|accelerator| accelerator.name()),
+        }
+    }
+}
+
+/// What tells a variant from the others, known before it runs.
+#[derive(Serialize)]
+pub(crate) struct Label {
+    firmware: String,
+    isa: String,
+    core: String,
+    backend: Option<String>,
+    accelerator: Option<String>,
+}
+
+impl Label {
+    pub(crate) fn of(setup: &Setup) -> Self {
+        Self {
+            firmware: setup.firmware.name(),
+            isa: setup.resolved_isa().map_or_else(|_| "?".to_owned(), |isa| isa.to_string()),
+            core: setup.core.name().to_owned(),
+            backend: setup.backend.clone(),
+            accelerator: setup.accelerator.as_ref().map(|unit| unit.name().to_owned()),
+        }
+    }
+}
+
+impl std::fmt::Display for Label {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.firmware)?;
+        for word in self.backend.iter().chain(&self.accelerator) {
+            write!(f, ", {word}")?;
+        }
+        write!(f, ", {} on {}", self.isa, self.core)
+    }
+}
+
+/// The JSON of `compare`.
+pub(crate) fn json(runs: &[Run]) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Entry<'a> {
+        Ran(&'a Report),
+        NotRun {
+            schema: u32,
+            #[serde(flatten)]
+            label: Label,
+            error: String,
+        },
+    }
+    #[derive(Serialize)]
+    struct Document<'a> {
+        schema: u32,
+        runs: Vec<Entry<'a>>,
+    }
+    let entries = runs.iter().map(|run| match &run.result {
+        Ok(report) => Entry::Ran(report),
+        Err(error) => {
+            Entry::NotRun { schema: SCHEMA, label: run.label(), error: error.to_string() }
+        }
+    });
+    Document { schema: SCHEMA, runs: entries.collect() }
+}
+
+/// A table of steps for each built-in workload, one table for all files, and then what failed.
+pub(crate) fn tables(runs: &[Run]) -> String {
+    let mut sections = Vec::new();
+    let mut files = Vec::new();
+    for group in runs.chunk_by(|a, b| a.setup.firmware.name() == b.setup.firmware.name()) {
+        match group[0].setup.settings() {
+            Ok(Some(settings)) => sections.push(steps::render(&settings, group)),
+            _ => files.extend(group),
+        }
+    }
+    if !files.is_empty() {
+        sections.push(files::render(&files));
+    }
+    for run in runs {
+        let warnings = run.result.iter().flat_map(|report| &report.warnings);
+        sections.extend(warnings.map(|warning| remark(run, "warning", warning)));
+        sections.extend(run.failure().map(|(_, explanation)| remark(run, "failed", &explanation)));
+    }
+    sections.join("\n")
+}
+
+fn remark(run: &Run, kind: &str, text: &str) -> String {
+    let lines = text.lines().map(|line| crate::text::paragraph(&format!("  {line}"), "    "));
+    format!("{kind}: {}\n{}", run.label(), lines.collect::<String>())
+}
+
+/// Whether the runs differ in something.
+fn varies<'a, T: PartialEq>(
+    runs: impl IntoIterator<Item = &'a Run>,
+    property: impl Fn(&'a Run) -> T,
+) -> bool {
+    let mut values = runs.into_iter().map(property);
+    values.next().is_some_and(|first| values.any(|value| value != first))
+}

@@ -1,0 +1,211 @@
+//! A built-in workload's table: its steps down, the variants across, and the paper's cycles beside.
+
+use rvcost_firmware::{Settings, Step};
+
+use super::{Run, findings, varies};
+use crate::Report;
+use crate::text::{Table, counted, decimal, grouped, paragraph, speed_up};
+
+pub(super) fn render(settings: &Settings, runs: &[Run]) -> String {
+    let parties = settings.parties();
+    let Some(party) = parties.iter().find(|party| party.under_test) else { return String::new() };
+    let steps: Vec<Step> =
+        settings.steps().into_iter().filter(|step| step.role == party.role).collect();
+    let sheet = Sheet::new(&steps, runs);
+    let workload = settings.workload();
+
+    let mut subject = format!("Active cycles of the {}", party.name);
+    if !varies(runs, |run| run.label().core) {
+        subject += &format!(" on {}", runs[0].label().core);
+    }
+    // Keys and other long values are in the JSON.
+    for (name, value) in settings.values().filter(|(_, value)| value.len() <= 10) {
+        subject += &format!(", {name} {value}");
+    }
+
+    let mut text = paragraph(&format!("{}: {}", workload.name, workload.summary), "  ");
+    text += &paragraph(&subject, "  ");
+    text += &format!("\n{}\n", sheet.table());
+    for note in sheet.notes(workload.paper_table) {
+        text += &paragraph(&note, "  ");
+    }
+    let findings = findings::describe(&sheet);
+    if !findings.is_empty() {
+        text += "\nWhat this means\n";
+        text.extend(findings.iter().map(|finding| paragraph(&format!("- {finding}"), "  ")));
+    }
+    text
+}
+
+/// The figures behind the table.
+pub(super) struct Sheet<'a> {
+    pub steps: &'a [Step],
+    pub runs: &'a [Run],
+    /// The ISAs that the paper measured; each gets a column.
+    paper_isas: Vec<&'static str>,
+}
+
+impl<'a> Sheet<'a> {
+    fn new(steps: &'a [Step], runs: &'a [Run]) -> Self {
+        let mut paper_isas: Vec<_> =
+            steps.iter().flat_map(|step| step.paper).map(|figure| figure.isa).collect();
+        paper_isas.sort_unstable();
+        paper_isas.dedup();
+        Self { steps, runs, paper_isas }
+    }
+
+    pub(super) fn reports(&self) -> impl Iterator<Item = &'a Report> + Clone + use<'a> {
+        self.runs.iter().filter_map(Run::success)
+    }
+
+    /// Unrelated operations have no total, so they are judged by the one that costs most.
+    pub(super) fn headline_step(&self) -> Option<&'a Step> {
+        let first = self.reports().next()?;
+        let is_list = self.steps.iter().all(|step| step.group.is_none());
+        self.steps.iter().filter(|_| is_list).max_by_key(|step| cycles(first, &[**step]))
+    }
+
+    /// The figure by which variants are compared.
+    pub(super) fn headline(&self, report: &Report) -> u64 {
+        self.headline_step().map_or(report.active_cycles, |step| cycles(report, &[*step]))
+    }
+
+    /// The paper's cycles for `steps`, each taken as often as we took it.
+    pub(super) fn paper(&self, isa: &str, steps: &[Step]) -> Option<u64> {
+        let calls = |step: &Step| {
+            let region = self.reports().next().and_then(|report| report.region(step.region));
+            region.map_or(1, |region| region.calls)
+        };
+        steps.iter().map(|step| Some(step.paper_cycles(isa)? * calls(step))).sum()
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(1);
+        self.header(&mut table);
+
+        let (published, extra): (Vec<Step>, Vec<Step>) =
+            self.steps.iter().partition(|step| !step.paper.is_empty());
+        let groups: Vec<&[Step]> = published.chunk_by(|a, b| a.group == b.group).collect();
+        for group in &groups {
+            self.step_rows(&mut table, group);
+            if let Some(name) = group[0].group.filter(|_| groups.len() > 1) {
+                self.sum_row(&mut table, &format!("{name} subtotal"), group);
+                table.rule();
+            }
+        }
+        if let Some(step) = self.headline_step() {
+            self.step_rows(&mut table, &extra);
+            table.rule();
+            self.time_and_speed_up(&mut table, &format!("{} in ms", step.region), &[*step]);
+            return table;
+        }
+
+        if !published.is_empty() {
+            self.sum_row(&mut table, "The paper's steps", &published);
+        }
+        self.step_rows(&mut table, &extra);
+        self.our_row(&mut table, "start-up, link, rest", |report| {
+            grouped(report.active_cycles.saturating_sub(cycles(report, self.steps)))
+        });
+        table.rule();
+        let paper_total = |isa: &str| self.paper(isa, &published).map(grouped);
+        self.row(&mut table, "Total, active", paper_total, |report| grouped(report.active_cycles));
+        self.time_and_speed_up(&mut table, "Milliseconds", &published);
+        self.our_row(&mut table, "Waiting for peers", |report| grouped(report.waiting_cycles));
+        self.our_row(&mut table, "Instructions", |report| grouped(report.instructions));
+        self.our_row(&mut table, "Messages", |report| grouped(report.messages.len() as u64));
+        self.our_row(&mut table, "Bytes, all parties", |report| grouped(report.bytes_sent()));
+        table
+    }
+
+    fn header(&self, table: &mut Table) {
+        let mut line = |title: &str, paper: fn(&str) -> &str, ours: fn(&Run) -> String| {
+            let paper = self.paper_isas.iter().map(|isa| paper(isa).to_owned());
+            table
+                .row([title.to_owned()].into_iter().chain(paper).chain(self.runs.iter().map(ours)));
+        };
+        line("", |_| "the paper", |run| run.label().backend.unwrap_or_default());
+        if varies(self.runs.iter().filter(|run| run.accelerator().is_some()), Run::accelerator) {
+            line("", |_| "", |run| run.accelerator().unwrap_or_default().to_owned());
+        }
+        if varies(self.runs, |run| run.label().core) {
+            line("", |_| "", |run| run.label().core);
+        }
+        line("step", |isa| isa, |run| run.label().isa);
+        if self.runs.iter().any(|run| run.success().is_none()) {
+            line("failed", |_| "", |run| run.failure().unwrap_or_default().0);
+        }
+        table.rule();
+    }
+
+    fn step_rows(&self, table: &mut Table, steps: &[Step]) {
+        for step in steps {
+            let mark = if step.input { " *" } else { "" };
+            self.sum_row(table, &format!("{} {}{mark}", step.region, step.description), &[*step]);
+        }
+    }
+
+    fn sum_row(&self, table: &mut Table, title: &str, steps: &[Step]) {
+        let paper = |isa: &str| self.paper(isa, steps).map(grouped);
+        self.row(table, title, paper, |report| grouped(cycles(report, steps)));
+    }
+
+    fn time_and_speed_up(&self, table: &mut Table, title: &str, paper_steps: &[Step]) {
+        let time = |cycles| decimal(self.runs[0].setup.clock.milliseconds(cycles));
+        let paper = |isa: &str| self.paper(isa, paper_steps).map(time);
+        self.row(table, title, paper, |report| time(self.headline(report)));
+        let baseline = self.reports().next().map_or(0, |report| self.headline(report));
+        self.our_row(table, "Speed-up", |report| speed_up(baseline, self.headline(report)));
+    }
+
+    fn our_row(&self, table: &mut Table, title: &str, ours: impl Fn(&Report) -> String) {
+        self.row(table, title, |_| None, ours);
+    }
+
+    fn row(
+        &self,
+        table: &mut Table,
+        title: &str,
+        paper: impl Fn(&str) -> Option<String>,
+        ours: impl Fn(&Report) -> String,
+    ) {
+        let paper = self.paper_isas.iter().map(|isa| paper(isa).unwrap_or_default());
+        let ours = self.runs.iter().map(|run| run.success().map_or("-".to_owned(), &ours));
+        table.row([title.to_owned()].into_iter().chain(paper).chain(ours));
+    }
+
+    fn notes(&self, paper_table: Option<&str>) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.steps.iter().any(|step| step.input) {
+            notes.push(
+                "* An input, not a finding: mostly the TRNG's or PUF's latency, which the platform sets."
+                    .to_owned(),
+            );
+        }
+        let mut sources = format!("Time is at {}.", self.runs[0].setup.clock);
+        if let Some(table) = paper_table.filter(|_| !self.paper_isas.is_empty()) {
+            sources +=
+                &format!(" \"The paper\" is its {table}, as published; the rest is simulated.");
+        }
+        notes.push(sources);
+        if let Some(first) = self.reports().next() {
+            let backend = first.backend.as_deref().unwrap_or_default();
+            let mut text = format!("Speed-ups are over {backend} on {}.", first.isa);
+            let sizes: Vec<_> =
+                first.messages.iter().map(|it| it.payload.len().to_string()).collect();
+            if (2..=8).contains(&sizes.len()) {
+                let messages = counted(sizes.len() as u64, "message");
+                text +=
+                    &format!(" The {messages} have {} bytes, with any payload.", sizes.join(" + "));
+            }
+            notes.push(text);
+        }
+        notes
+    }
+}
+
+/// The active cycles that a run spent in `steps`.
+pub(super) fn cycles(report: &Report, steps: &[Step]) -> u64 {
+    let regions = steps.iter().filter_map(|step| report.region(step.region));
+    regions.map(|region| region.active_cycles).sum()
+}

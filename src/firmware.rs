@@ -1,0 +1,89 @@
+//! What runs: a built-in workload, or a user's file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rvcost_firmware::Workload;
+use rvcost_isa_sim::{Image, Isa};
+
+use crate::error::{Error, Result};
+use crate::input;
+
+/// A built-in workload or an ELF file. Cloning is cheap.
+#[derive(Clone)]
+pub struct Firmware(pub(crate) Source);
+
+#[derive(Clone)]
+pub(crate) enum Source {
+    Workload(&'static Workload),
+    File { path: PathBuf, image: Arc<Image> },
+}
+
+impl Firmware {
+    /// The built-in workload of this name, or else the file at this path.
+    pub fn open(name: impl AsRef<Path>) -> Result<Self> {
+        let path = name.as_ref();
+        let name = path.to_string_lossy();
+        if let Some(workload) = rvcost_firmware::workload(&name) {
+            return Ok(Self(Source::Workload(workload)));
+        }
+        if !input::is_path(&name) {
+            let names = rvcost_firmware::workloads().iter().map(|workload| workload.name);
+            return Err(Error::unknown("file or built-in workload", &name, names));
+        }
+        let image = Image::parse(&input::read_firmware(path)?)
+            .map_err(|error| Error::new(error).about(&name))?;
+        Ok(Self(Source::File { path: path.to_owned(), image: Arc::new(image) }))
+    }
+
+    /// The paper's experiment.
+    pub(crate) fn main_job() -> Self {
+        Self(Source::Workload(rvcost_firmware::workloads()[0]))
+    }
+
+    /// The workload's name, or the path as it was given.
+    pub fn name(&self) -> String {
+        match &self.0 {
+            Source::Workload(workload) => workload.name.to_owned(),
+            Source::File { path, .. } => path.display().to_string(),
+        }
+    }
+
+    pub(crate) fn workload(&self) -> Option<&'static Workload> {
+        match self.0 {
+            Source::Workload(workload) => Some(workload),
+            Source::File { .. } => None,
+        }
+    }
+}
+
+/// The ISA that a file says it was built for, or every extension if it does not say.
+pub(crate) fn declared_isa(image: &Image) -> Result<Isa> {
+    match image.arch() {
+        None => Ok(Isa::all()),
+        Some(arch) => Isa::from_attribute(arch)
+            .map_err(|error| Error::new(error).help("or name an ISA with --isa")),
+    }
+}
+
+/// The image that was built for exactly `isa`. A narrower one would run, under a false name.
+pub(crate) fn built_for(
+    workload: &Workload,
+    role: &str,
+    backend: &str,
+    isa: Isa,
+) -> Result<&'static rvcost_firmware::Image> {
+    let images = || workload.images().filter(|image| image.role == role);
+    images()
+        .find(|image| image.backend == backend && image.isa.parse().ok() == Some(isa))
+        .ok_or_else(|| {
+            let built = workload.backends.iter().map(|backend| {
+                let isas = images().filter(|image| image.backend == backend.name);
+                let isas: Vec<_> = isas.map(|image| image.isa).collect();
+                format!("\n  {}: {}", backend.name, isas.join(", "))
+            });
+            let name = workload.name;
+            Error::new(format!("`{name}` has no {isa} image with the `{backend}` back end"))
+                .help(format!("choose --backend and --isa from:{}", built.collect::<String>()))
+        })
+}

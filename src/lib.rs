@@ -1,0 +1,40 @@
+//! What a cryptographic protocol costs, in cycles, on a RISC-V chip that is not built yet.
+//!
+//! This crate joins the simulator, the devices and the built-in firmware. Describe a run with a
+//! [`Setup`], and get a [`Report`]:
+//!
+//! ```
+//! use rvcost::{Firmware, Setup};
+//!
+//! let mut setup = Setup::new(Firmware::open("ecqv-skem")?);
+//! setup.backend = Some("accelerator".to_owned());
+//! let report = setup.run(|_stream, _bytes| {})?;
+//! assert_eq!(report.status(), 0);
+//! assert_eq!(report.messages.len(), 3);
+//! # Ok::<(), rvcost::Error>(())
+//! ```
+//!
+//! Only [`command_line`] prints.
+
+mod accelerator;
+mod cli;
+mod compare;
+mod error;
+mod firmware;
+mod input;
+mod platform;
+mod report;
+mod setup;
+mod simulation;
+mod text;
+mod units;
+
+pub use accelerator::Accelerator;
+pub use cli::command_line;
+pub use error::Error;
+pub use firmware::Firmware;
+pub use platform::Platform;
+pub use report::{Message, Outcome, Region, Report};
+pub use rvcost_isa_sim as isa_sim;
+pub use setup::Setup;
+pub use units::Clock;

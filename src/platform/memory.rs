@@ -1,0 +1,74 @@
+//! The memories of `virt`: its RAM, and whatever else the image was linked for.
+
+use std::ops::Range;
+
+use rvcost_isa_sim::{Image, Memory};
+
+pub(crate) const RAM_BASE: u32 = 0x8000_0000;
+pub(crate) const RAM_SIZE: u32 = 128 << 20;
+const PAGE: u64 = 4096;
+/// The room below a stack or heap that is far from every segment.
+const LONE_STACK: u64 = 1 << 20;
+
+/// What common link scripts call the first address past the stack.
+const STACK_TOPS: &[&str] =
+    &["__stack", "_stack_start", "__stack_top", "_stack_top", "__StackTop", "_estack", "_sp"];
+/// And past the heap.
+const HEAP_ENDS: &[&str] = &["__heap_end", "_heap_end", "_eheap", "__eheap", "__HeapLimit"];
+
+/// The one that holds the stack is first, because the first is the fastest to simulate.
+pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
+    let span = |base: u32, size: u64| u64::from(base)..u64::from(base) + size;
+    let addresses = |names: &'static [&str]| {
+        names.iter().filter_map(|name| image.symbol(name)).map(|symbol| u64::from(symbol.address))
+    };
+
+    let mut spans = vec![span(RAM_BASE, RAM_SIZE.into())];
+    for segment in image.segments() {
+        spans.push(span(segment.load_address, segment.bytes.len() as u64));
+        spans.push(span(segment.run_address, segment.memory_size.into()));
+    }
+    spans.retain(|span| !span.is_empty());
+    for top in addresses(HEAP_ENDS).chain(addresses(STACK_TOPS)) {
+        let room = room_below(top, &spans);
+        spans.extend(room);
+    }
+
+    let data = image.segments().iter().find(|segment| segment.writable);
+    let busiest = addresses(STACK_TOPS).find_map(|top| top.checked_sub(1));
+    let busiest = busiest.or(data.map(|data| data.run_address.into())).unwrap_or(RAM_BASE.into());
+    let mut spans = merged(spans);
+    spans.sort_by_key(|span| !span.contains(&busiest));
+
+    let memory = |span: Range<u64>| {
+        let name = if span.contains(&RAM_BASE.into()) { "RAM" } else { "the firmware's memory" };
+        // The loader's limits keep every span far below 4 GiB.
+        Memory::ram(name, span.start as u32, (span.end - span.start) as u32)
+    };
+    spans.into_iter().map(memory).collect()
+}
+
+/// The gap that a stack or heap that ends at `top` lives in, unless it has memory already.
+fn room_below(top: u64, spans: &[Range<u64>]) -> Option<Range<u64>> {
+    let last = top.checked_sub(1)?;
+    if spans.iter().any(|span| span.contains(&last)) {
+        return None;
+    }
+    let floor = spans.iter().map(|span| span.end).filter(|&end| end <= last).max();
+    let floor = floor.filter(|floor| top - floor <= RAM_SIZE.into());
+    Some(floor.unwrap_or(top.saturating_sub(LONE_STACK))..top)
+}
+
+/// Whole pages, with spans that touch joined, in address order.
+fn merged(mut spans: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    spans.sort_by_key(|span| span.start);
+    let mut merged: Vec<Range<u64>> = Vec::new();
+    for span in spans {
+        let (start, end) = (span.start / PAGE * PAGE, span.end.next_multiple_of(PAGE));
+        match merged.last_mut() {
+            Some(last) if start <= last.end => last.end = last.end.max(end),
+            _ => merged.push(start..end),
+        }
+    }
+    merged
+}

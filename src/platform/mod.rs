@@ -1,0 +1,87 @@
+//! What surrounds each core: memory, devices, and the link between nodes.
+
+mod board;
+mod file;
+mod memory;
+mod tamper;
+
+use std::path::Path;
+
+use rvcost_peripherals::{Clint, LinkPort, Puf, PufConfig, TrngConfig};
+
+pub(crate) use self::board::{Board, DEVICES};
+use self::file::PlatformFile;
+pub(crate) use self::memory::{RAM_BASE, RAM_SIZE};
+pub(crate) use self::tamper::Tamper;
+use crate::error::{Error, Result};
+use crate::setup::Member;
+use crate::{Clock, input};
+
+const VIRT: &str = "virt";
+
+/// A memory map with its devices. The default is `virt`, which follows QEMU's machine.
+#[derive(Clone, Debug)]
+pub struct Platform {
+    name: String,
+    file: PlatformFile,
+}
+
+impl Default for Platform {
+    fn default() -> Self {
+        Self { name: VIRT.to_owned(), file: PlatformFile::default() }
+    }
+}
+
+impl Platform {
+    /// The built-in platform of this name, or else the TOML file at this path.
+    pub fn open(name: &str) -> Result<Self> {
+        if name.eq_ignore_ascii_case(VIRT) {
+            return Ok(Self::default());
+        }
+        if !input::is_path(name) {
+            return Err(Error::unknown("platform", name, [VIRT]));
+        }
+        let file: PlatformFile = input::read_toml(Path::new(name), file::VERSION)?;
+        let in_table = |table, error| Error::new(error).about(format!("{name}: [{table}]"));
+        LinkPort::new(&file.link, 0).map_err(|error| in_table("link", error))?;
+        Clint::new(&file.clint, Clock::default().hertz())
+            .map_err(|error| in_table("clint", error))?;
+        Ok(Self { name: name.to_owned(), file })
+    }
+
+    /// The built-in name, or the path as it was given.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Refuses settings for a peer that the run does not have.
+    pub(crate) fn check_peers(&self, members: &[Member]) -> Result<()> {
+        let peers = || members.iter().filter(|it| !it.under_test).map(|it| it.name.as_str());
+        match self.file.peers.keys().find(|name| peers().all(|peer| peer != *name)) {
+            None => Ok(()),
+            Some(name) => Err(Error::unknown("peer", name, peers())
+                .about(&self.name)
+                .help("the device under test is set by [trng] and [puf], at the top")),
+        }
+    }
+
+    pub(crate) fn tampering(&self) -> &[Tamper] {
+        &self.file.tamper
+    }
+
+    /// The PUF that answered when `member` was enrolled.
+    pub(crate) fn enrolled_puf(&self, member: &Member, seed: u64, address: u32) -> Puf {
+        match self.file.enrolment.puf_seed.filter(|_| member.under_test) {
+            Some(other_chip) => Puf::new(&PufConfig::default(), other_chip, address),
+            None => Puf::new(&self.secrets(member).1, seed, address),
+        }
+    }
+
+    fn secrets(&self, member: &Member) -> (TrngConfig, PufConfig) {
+        if member.under_test {
+            return (self.file.trng.clone(), self.file.puf.clone());
+        }
+        let peer = self.file.peers.get(&member.name).cloned().unwrap_or_default();
+        (peer.trng, peer.puf)
+    }
+}

@@ -1,0 +1,177 @@
+//! What comes of a run. The JSON report is these types, field for field.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::Clock;
+
+/// The version of the JSON. Adding a field does not change it.
+pub(crate) const SCHEMA: u32 = 1;
+
+/// The exit statuses that are ours rather than the guest's.
+pub(crate) mod status {
+    pub(crate) const STOPPED: u8 = 124;
+    pub(crate) const OUR_ERROR: u8 = 125;
+    pub(crate) const FAULT: u8 = 126;
+}
+
+/// The measurements of one party: the device under test, or one of its `peers`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub schema: u32,
+    /// The workload's name, or the file's path as it was given.
+    pub firmware: String,
+    /// The party's name in messages.
+    pub party: String,
+    /// The ISA that it ran on.
+    pub isa: String,
+    /// The timing model's name.
+    pub core: String,
+    /// A built-in workload's curve library.
+    pub backend: Option<String>,
+    /// The EC accelerator that was attached.
+    pub accelerator: Option<String>,
+    /// The platform's name or path.
+    pub platform: String,
+    /// The workload's parameters, but for those that come from the seed.
+    pub parameters: BTreeMap<String, String>,
+    /// The source of all randomness.
+    pub seed: u64,
+    /// The rate at which cycles become time.
+    #[serde(rename = "clock_hz")]
+    pub clock: Clock,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The guest's code, if it exited.
+    pub exit_code: Option<u32>,
+    /// Why it did not end with code 0: the cause, the place and the fix.
+    pub diagnosis: Option<String>,
+    /// All its cycles.
+    pub cycles: u64,
+    /// The cycles in which it was awake.
+    pub active_cycles: u64,
+    /// The cycles in which it slept in `wfi`.
+    pub waiting_cycles: u64,
+    /// Retired instructions.
+    pub instructions: u64,
+    /// In order of first entry.
+    pub regions: Vec<Region>,
+    /// The variables that were asked for, as hex bytes in address order.
+    pub symbols: BTreeMap<String, String>,
+    /// What all parties sent, in order. Empty in a peer's report.
+    pub messages: Vec<Message>,
+    /// Settings that had no effect.
+    pub warnings: Vec<String>,
+    /// The other parties.
+    pub peers: Vec<Report>,
+}
+
+/// How a party's run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The guest asked to end, with [`Report::exit_code`].
+    Exit,
+    /// It reached a limit on instructions or cycles.
+    Limit,
+    /// It could provably never end.
+    Stuck,
+    /// It raised an exception and had no handler.
+    Fault,
+}
+
+/// A marked part of the firmware, summed over its calls. Regions inside it are included.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Region {
+    /// Its name in the firmware.
+    pub name: String,
+    /// How often it ran.
+    pub calls: u64,
+    /// All its cycles.
+    pub cycles: u64,
+    /// The cycles in which the core was awake.
+    pub active_cycles: u64,
+    /// Retired instructions.
+    pub instructions: u64,
+    /// The shortest call.
+    pub min_cycles: u64,
+    /// The longest call.
+    pub max_cycles: u64,
+}
+
+/// One message on the link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// The sender's name.
+    pub from: String,
+    /// The receiver's name, `all` for a broadcast, or the address if no party has it.
+    pub to: String,
+    /// When it was sent.
+    pub cycle: u64,
+    /// What was sent.
+    #[serde(with = "hex")]
+    pub payload: Vec<u8>,
+    /// What arrived instead, in hex, if the platform tampered with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tampered: Option<String>,
+}
+
+impl Report {
+    /// The exit status of `rvcost run`: 0 only if every party exited with 0.
+    pub fn status(&self) -> u8 {
+        self.culprit().map_or(0, Self::own_status)
+    }
+
+    /// The party that best explains a failure. One that is stuck may only be waiting for another
+    /// that gave up, so it comes last.
+    pub(crate) fn culprit(&self) -> Option<&Report> {
+        let failed = self.parties().filter(|party| party.own_status() != 0);
+        failed.min_by_key(|party| party.outcome == Outcome::Stuck)
+    }
+
+    /// This party, then its peers.
+    pub(crate) fn parties(&self) -> impl Iterator<Item = &Report> {
+        std::iter::once(self).chain(&self.peers)
+    }
+
+    pub(crate) fn region(&self, name: &str) -> Option<&Region> {
+        self.regions.iter().find(|region| region.name == name)
+    }
+
+    pub(crate) fn bytes_sent(&self) -> u64 {
+        self.messages.iter().map(|message| message.payload.len() as u64).sum()
+    }
+
+    fn own_status(&self) -> u8 {
+        match self.outcome {
+            Outcome::Exit => process_status(self.exit_code.unwrap_or(0)),
+            Outcome::Limit | Outcome::Stuck => status::STOPPED,
+            Outcome::Fault => status::FAULT,
+        }
+    }
+}
+
+/// A process's status has eight bits, and cutting 256 down to them would report a success.
+fn process_status(code: u32) -> u8 {
+    match code.to_le_bytes() {
+        [0, ..] if code != 0 => 1,
+        [low, ..] => low,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::process_status;
+
+    #[test]
+    fn a_failure_never_becomes_a_success() {
+        let codes = [0, 7, 255, 256, 257, 1 << 31, u32::MAX];
+        assert_eq!(codes.map(process_status), [0, 7, 255, 1, 1, 1, 255]);
+    }
+}

@@ -1,0 +1,199 @@
+//! The description of one run, and the parties that it stands for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rvcost_firmware::{Backend, Party, Settings, Workload};
+use rvcost_isa_sim::{Core, Engine, Image, Isa, Limits, Stream};
+
+use crate::error::{Error, Result};
+use crate::firmware::{self, Source};
+use crate::simulation::{Monitor, Simulation};
+use crate::{Accelerator, Clock, Firmware, Platform, Report};
+
+pub(crate) const DEFAULT_CORE: &str = "rocket";
+const PEER_CORE: &str = "ideal";
+const DEFAULT_WORKLOAD_ISA: &str = "rv32imac";
+/// What the only party of a user's file is called.
+const FILE_PARTY: &str = "node";
+
+/// Everything that decides a run's result. The choices apply to the device under test.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Setup {
+    /// What runs.
+    pub firmware: Firmware,
+    /// `None` is what a file's attributes say, or rv32imac for a built-in workload.
+    pub isa: Option<Isa>,
+    /// The timing model.
+    pub core: Core,
+    /// The memory map and the devices.
+    pub platform: Platform,
+    /// `None` is no accelerator, unless the back end needs one.
+    pub accelerator: Option<Accelerator>,
+    /// A built-in workload's curve library. `None` is its first, or with an accelerator the
+    /// first that uses it.
+    pub backend: Option<String>,
+    /// A built-in workload's parameters, as names and values.
+    pub parameters: Vec<(String, String)>,
+    /// How the host executes the guest. It changes no result.
+    pub engine: Engine,
+    /// The rate at which cycles become time.
+    pub clock: Clock,
+    /// The source of all randomness.
+    pub seed: u64,
+    /// When to give up.
+    pub limits: Limits,
+    /// Variables to report after the run, each as `NAME` or `NAME:BYTES`.
+    pub symbols: Vec<String>,
+}
+
+/// One party, with every default settled.
+pub(crate) struct Member {
+    pub name: String,
+    pub under_test: bool,
+    pub image: Arc<Image>,
+    pub isa: Isa,
+    pub core: Core,
+    pub backend: Option<&'static str>,
+    pub accelerator: Option<Accelerator>,
+}
+
+impl Setup {
+    /// `firmware` with the command line's defaults.
+    pub fn new(firmware: Firmware) -> Self {
+        Self {
+            firmware,
+            isa: None,
+            core: builtin_core(DEFAULT_CORE),
+            platform: Platform::default(),
+            accelerator: None,
+            backend: None,
+            parameters: Vec::new(),
+            engine: Engine::default(),
+            clock: Clock::default(),
+            seed: 0,
+            limits: Limits::default(),
+            symbols: Vec::new(),
+        }
+    }
+
+    /// Runs every party to its end. `console` gets what the device under test prints.
+    pub fn run(&self, console: impl FnMut(Stream, &[u8])) -> Result<Report> {
+        struct Console<F>(F);
+        impl<F: FnMut(Stream, &[u8])> Monitor for Console<F> {
+            fn print(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
+                self.0(stream, bytes);
+                Ok(())
+            }
+        }
+        Simulation::new(self)?.run(&mut Console(console))
+    }
+
+    /// A built-in workload's parameters, with their values in this run.
+    pub(crate) fn settings(&self) -> Result<Option<Settings>> {
+        let Some(workload) = self.firmware.workload() else {
+            let option = match (&self.backend, self.parameters.first()) {
+                (None, None) => return Ok(None),
+                (Some(_), _) => "--backend",
+                (None, Some(_)) => "--param",
+            };
+            return Err(Error::new(format!(
+                "{option} is for built-in workloads, and this is a file"
+            ))
+            .about(self.firmware.name())
+            .help(format!("leave {option} out")));
+        };
+        let mut settings = workload.settings();
+        for (name, value) in &self.parameters {
+            settings.set(name, value).map_err(Error::new)?;
+        }
+        Ok(Some(settings))
+    }
+
+    /// The ISA of the device under test.
+    pub(crate) fn resolved_isa(&self) -> Result<Isa> {
+        match (self.isa, &self.firmware.0) {
+            (Some(isa), _) => Ok(isa),
+            (None, Source::Workload(_)) => DEFAULT_WORKLOAD_ISA.parse().map_err(Error::new),
+            (None, Source::File { image, .. }) => {
+                firmware::declared_isa(image).map_err(|error| error.about(self.firmware.name()))
+            }
+        }
+    }
+
+    /// The parties, in the order of their link addresses.
+    pub(crate) fn members(&self, settings: Option<&Settings>) -> Result<Vec<Member>> {
+        let isa = self.resolved_isa()?;
+        match &self.firmware.0 {
+            Source::File { image, .. } => Ok(vec![Member {
+                name: FILE_PARTY.to_owned(),
+                under_test: true,
+                image: Arc::clone(image),
+                isa,
+                core: self.core.clone(),
+                backend: None,
+                accelerator: self.accelerator.clone(),
+            }]),
+            Source::Workload(workload) => {
+                let parties = settings.map(Settings::parties).unwrap_or_default();
+                self.workload_members(workload, parties, isa)
+            }
+        }
+    }
+
+    fn workload_members(
+        &self,
+        workload: &'static Workload,
+        parties: Vec<Party>,
+        isa: Isa,
+    ) -> Result<Vec<Member>> {
+        let backend = self.resolved_backend(workload)?;
+        let accelerator = self
+            .accelerator
+            .clone()
+            .or_else(|| backend.needs_accelerator.then(Accelerator::default));
+        let peer_isa: Isa = Party::PEER_ISA.parse().map_err(Error::new)?;
+
+        // Parties with the same role share one decompressed image.
+        let mut images: BTreeMap<String, Arc<Image>> = BTreeMap::new();
+        let mut members = Vec::new();
+        for party in parties {
+            let (isa, core, backend, accelerator) = if party.under_test {
+                (isa, self.core.clone(), backend.name, accelerator.clone())
+            } else {
+                (peer_isa, builtin_core(PEER_CORE), Party::PEER_BACKEND, None)
+            };
+            let built = firmware::built_for(workload, party.role, backend, isa)?;
+            let image = match images.get(&built.to_string()) {
+                Some(image) => Arc::clone(image),
+                None => {
+                    Arc::new(Image::parse(&built.elf().map_err(Error::new)?).map_err(Error::new)?)
+                }
+            };
+            images.insert(built.to_string(), Arc::clone(&image));
+            let Party { name, under_test, .. } = party;
+            let backend = Some(backend);
+            members.push(Member { name, under_test, image, isa, core, backend, accelerator });
+        }
+        Ok(members)
+    }
+
+    pub(crate) fn resolved_backend(&self, workload: &Workload) -> Result<&'static Backend> {
+        let backends = workload.backends;
+        let Some(name) = &self.backend else {
+            let fits = |backend: &&Backend| backend.needs_accelerator == self.accelerator.is_some();
+            return Ok(backends.iter().find(fits).unwrap_or(&backends[0]));
+        };
+        named_backend(workload, name)
+    }
+}
+
+pub(crate) fn named_backend(workload: &Workload, name: &str) -> Result<&'static Backend> {
+    let names = workload.backends.iter().map(|backend| backend.name);
+    workload.backend(name).ok_or_else(|| Error::unknown("back end", name, names))
+}
+
+fn builtin_core(name: &str) -> Core {
+    Core::builtin(name).expect("the default cores are built in")
+}

@@ -1,0 +1,150 @@
+//! One run: a node for each party, the network between them, and the report at the end.
+
+mod diagnosis;
+mod network;
+mod node;
+mod probe;
+
+use rvcost_firmware::Settings;
+use rvcost_isa_sim::{Observer, Stream};
+
+use self::diagnosis::Scene;
+use self::network::Network;
+use self::node::{Ending, Node};
+use crate::error::{Error, Result};
+use crate::report::SCHEMA;
+use crate::setup::Member;
+use crate::{Outcome, Region, Report, Setup};
+
+/// Follows the device under test while it runs. An error from it abandons the run.
+pub(crate) trait Monitor {
+    /// The guest printed something.
+    fn print(&mut self, _stream: Stream, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    /// It has got this far. Called at least once in a few million cycles.
+    fn progress(&mut self, _cycles: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Who sees each retirement, which makes the run much slower.
+    fn observer(&mut self) -> Option<&mut dyn Observer> {
+        None
+    }
+}
+
+/// A run that is ready to start: all that can be refused has been checked.
+pub(crate) struct Simulation<'a> {
+    setup: &'a Setup,
+    settings: Option<Settings>,
+    nodes: Vec<Node>,
+    /// The node that the report is about: the first that is under test.
+    subject: usize,
+}
+
+impl<'a> Simulation<'a> {
+    pub(crate) fn new(setup: &'a Setup) -> Result<Self> {
+        let settings = setup.settings()?;
+        let members = setup.members(settings.as_ref())?;
+        setup.platform.check_peers(&members)?;
+        let subject = members.iter().position(|member| member.under_test).unwrap_or(0);
+        let writes = settings.as_ref().map(|it| enrol(setup, it, &members)).transpose()?;
+
+        let nodes = members.into_iter().zip(0..).map(|(member, at)| Node::new(setup, member, at));
+        let nodes: Result<Vec<Node>> = nodes.collect();
+        let mut nodes = nodes.map_err(|error| error.about(setup.firmware.name()))?;
+        for (node, writes) in nodes.iter_mut().zip(writes.unwrap_or_default()) {
+            writes.iter().try_for_each(|write| node.set(write.symbol, &write.bytes))?;
+        }
+        for request in &setup.symbols {
+            probe::attach(request, &mut nodes)
+                .map_err(|it| it.about(format!("--get {request}")))?;
+        }
+        Ok(Self { setup, settings, nodes, subject })
+    }
+
+    pub(crate) fn run(mut self, monitor: &mut dyn Monitor) -> Result<Report> {
+        let mut network = Network::new(self.setup.platform.tampering());
+        network.run(&mut self.nodes, self.subject, monitor)?;
+
+        let mut peers: Vec<Report> =
+            (0..self.nodes.len()).map(|index| self.report(index)).collect();
+        let report = peers.remove(self.subject);
+        let (messages, warnings) = network.finish();
+        Ok(Report { messages, warnings, peers, ..report })
+    }
+
+    fn report(&mut self, index: usize) -> Report {
+        let machine = &mut self.nodes[index].machine;
+        let (tally, regions) = (machine.tally(), machine.regions());
+        let node = &self.nodes[index];
+        let others = self.nodes.iter().filter(|other| !std::ptr::eq(*other, node));
+        let scene = Scene {
+            machine: &node.machine,
+            image: &node.member.image,
+            last_words: node.last_words(),
+            others: others
+                .map(|it| format!("{} {}", it.member.name, it.ending().in_short()))
+                .collect(),
+        };
+        let (outcome, exit_code) = match node.ending() {
+            Ending::Exit(code) => (Outcome::Exit, Some(code)),
+            Ending::Limit(_) => (Outcome::Limit, None),
+            Ending::Stuck(_) | Ending::Deadlock => (Outcome::Stuck, None),
+            Ending::Fault(_) => (Outcome::Fault, None),
+        };
+        let parameters = self.settings.iter().flat_map(Settings::values);
+        let Member { name, isa, core, backend, accelerator, .. } = &node.member;
+        Report {
+            schema: SCHEMA,
+            firmware: self.setup.firmware.name(),
+            party: name.clone(),
+            isa: isa.to_string(),
+            core: core.name().to_owned(),
+            backend: backend.map(str::to_owned),
+            accelerator: accelerator.as_ref().map(|unit| unit.name().to_owned()),
+            platform: self.setup.platform.name().to_owned(),
+            parameters: parameters.map(|(name, value)| (name.to_owned(), value)).collect(),
+            seed: self.setup.seed,
+            clock: self.setup.clock,
+            outcome,
+            exit_code,
+            diagnosis: scene.explain(node.ending()),
+            cycles: tally.cycles(),
+            active_cycles: tally.active_cycles(),
+            waiting_cycles: tally.cycles() - tally.active_cycles(),
+            instructions: tally.instructions(),
+            regions: regions.into_iter().map(region).collect(),
+            symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),
+            messages: Vec::new(),
+            warnings: Vec::new(),
+            peers: Vec::new(),
+        }
+    }
+}
+
+/// What each party is given before the run: keys, names, and the PUF's enrolled responses.
+fn enrol(
+    setup: &Setup,
+    settings: &Settings,
+    members: &[Member],
+) -> Result<Vec<Vec<rvcost_firmware::Write>>> {
+    let chips = members.iter().zip(0..);
+    let pufs: Vec<_> =
+        chips.map(|(member, at)| setup.platform.enrolled_puf(member, setup.seed, at)).collect();
+    let mut ask = |party: usize, challenge| pufs[party].response(challenge);
+    settings.provision(setup.seed, &mut ask).map_err(Error::new)
+}
+
+fn region(region: rvcost_isa_sim::Region) -> Region {
+    Region {
+        name: region.name,
+        calls: region.calls,
+        cycles: region.total.cycles(),
+        active_cycles: region.total.active_cycles(),
+        instructions: region.total.instructions(),
+        min_cycles: region.min_cycles,
+        max_cycles: region.max_cycles,
+    }
+}

@@ -1,0 +1,122 @@
+//! One party's machine, and how its run ended.
+
+use rvcost_isa_sim::{Cycle, DeviceId, Fault, Limit, Machine, Stop, Stuck};
+use rvcost_peripherals::LinkPort;
+
+use super::Monitor;
+use super::probe::Probe;
+use crate::Setup;
+use crate::error::{Error, Result};
+use crate::platform::Board;
+use crate::setup::Member;
+use crate::text::printable;
+
+/// How much of a guest's output is kept, to quote its last line.
+const TAIL_BYTES: usize = 200;
+
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Exit(u32),
+    Limit(Limit),
+    Stuck(Stuck),
+    Fault(Fault),
+    /// Asleep when no node had anything left to do.
+    Deadlock,
+}
+
+impl Ending {
+    pub(super) fn in_short(self) -> &'static str {
+        match self {
+            Self::Exit(_) => "has exited",
+            Self::Limit(_) => "reached the limit",
+            Self::Stuck(_) => "is stuck",
+            Self::Fault(_) => "faulted",
+            Self::Deadlock => "is waiting too",
+        }
+    }
+}
+
+pub(super) struct Node {
+    pub member: Member,
+    pub machine: Machine,
+    pub probes: Vec<Probe>,
+    link: DeviceId,
+    ended: Option<Ending>,
+    tail: Vec<u8>,
+}
+
+impl Node {
+    pub(super) fn new(setup: &Setup, member: Member, address: u32) -> Result<Self> {
+        let Board { bus, link } = Board::new(setup, &member, address)?;
+        let entry = member.image.entry();
+        let mut machine = Machine::new(member.isa, &member.core, setup.engine, bus, entry);
+        machine.name_regions(member.image.region_names());
+        if member.under_test {
+            machine.set_limits(setup.limits);
+        }
+        Ok(Self { member, machine, probes: Vec::new(), link, ended: None, tail: Vec::new() })
+    }
+
+    /// Writes the start of a variable.
+    pub(super) fn set(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let symbol = self.member.image.symbol(name).filter(|it| it.size as usize >= bytes.len());
+        symbol.and_then(|it| self.machine.bus_mut().write(it.address, bytes).ok()).ok_or_else(
+            || {
+                let (party, length) = (&self.member.name, bytes.len());
+                Error::new(format!(
+                    "the {party}'s image has no variable `{name}` of {length} bytes"
+                ))
+                .help("the image is out of date: rebuild it")
+            },
+        )
+    }
+
+    /// When it can next do something, unless a message wakes it earlier.
+    pub(super) fn next_activity(&mut self) -> Option<Cycle> {
+        if self.has_ended() { None } else { self.machine.next_activity() }
+    }
+
+    /// Runs until the machine has something for the world outside, or needs something from it.
+    pub(super) fn advance(
+        &mut self,
+        horizon: Cycle,
+        mut monitor: Option<&mut dyn Monitor>,
+    ) -> Result<()> {
+        let stop = match monitor.as_mut().and_then(|monitor| monitor.observer()) {
+            Some(observer) => self.machine.run_observed(horizon, observer),
+            None => self.machine.run(horizon),
+        };
+        self.ended = match stop {
+            Stop::Exit(code) => Some(Ending::Exit(code)),
+            Stop::Limit(limit) => Some(Ending::Limit(limit)),
+            Stop::Stuck(stuck) => Some(Ending::Stuck(stuck)),
+            Stop::Fault(fault) => Some(Ending::Fault(fault)),
+            Stop::Paused | Stop::Horizon | Stop::Asleep | Stop::Breakpoint => None,
+        };
+        for (stream, bytes) in self.machine.take_output() {
+            self.tail.extend(&bytes);
+            self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+            if let Some(monitor) = &mut monitor {
+                monitor.print(stream, &bytes)?;
+            }
+        }
+        monitor.map_or(Ok(()), |monitor| monitor.progress(self.machine.now()))
+    }
+
+    pub(super) fn port(&mut self) -> &mut LinkPort {
+        self.machine.bus_mut().device_mut(self.link).expect("the board attached a link port")
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended.is_some()
+    }
+
+    /// How it ended, once the network has come to rest.
+    pub(super) fn ending(&self) -> Ending {
+        self.ended.unwrap_or(Ending::Deadlock)
+    }
+
+    pub(super) fn last_words(&self) -> Option<String> {
+        String::from_utf8_lossy(&self.tail).trim_end().lines().next_back().map(printable)
+    }
+}

@@ -1,0 +1,116 @@
+//! Quantities as people write them: clock rates and large counts.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+
+/// A clock rate. It turns cycles into time, in reports and for the guest's timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Clock {
+    hertz: u64,
+}
+
+impl Clock {
+    /// Cycles in a second; never 0.
+    pub fn hertz(self) -> u64 {
+        self.hertz
+    }
+
+    /// How long `cycles` take.
+    pub fn milliseconds(self, cycles: u64) -> f64 {
+        cycles as f64 * 1e3 / self.hertz as f64
+    }
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { hertz: 50_000_000 }
+    }
+}
+
+impl FromStr for Clock {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.trim().to_ascii_lowercase();
+        let hertz = scaled(lower.strip_suffix("hz").unwrap_or(&lower));
+        // A bare `50` more likely means megahertz than hertz, and guessing would be off by 10^6.
+        let lacks_unit = lower.parse::<f64>().is_ok_and(|number| number < 1000.0);
+        match hertz {
+            Some(hertz) if hertz > 0 && !lacks_unit => Ok(Self { hertz }),
+            _ => Err(Error::new(format!("`{text}` is not a clock rate"))
+                .help("write a rate above zero with its unit, such as 50MHz or 32.768kHz")),
+        }
+    }
+}
+
+impl fmt::Display for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(1_000_000_000, "GHz"), (1_000_000, "MHz"), (1_000, "kHz")];
+        let (size, unit) = units.into_iter().find(|unit| self.hertz >= unit.0).unwrap_or((1, "Hz"));
+        write!(f, "{} {unit}", self.hertz as f64 / size as f64)
+    }
+}
+
+/// Reads a whole number: `1000000`, `1_000_000`, `1M`, `1e6` or `0xf4240`.
+pub(crate) fn parse_count(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    match lower.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(&digits.replace('_', ""), 16).ok(),
+        None => scaled(&lower),
+    }
+    .ok_or_else(|| {
+        Error::new(format!("`{text}` is not a whole number from 0 to 2^64 - 1"))
+            .help("write it like 5000000, 5_000_000, 5M, 5e6 or 0x4c4b40")
+    })
+}
+
+/// The exact value of a lower-case decimal with an optional `k`, `m`, `g` or exponent.
+fn scaled(text: &str) -> Option<u64> {
+    let text = text.trim_end().replace('_', "");
+    let suffix = [('k', 3), ('m', 6), ('g', 9)]
+        .into_iter()
+        .find_map(|(letter, exponent)| Some((text.strip_suffix(letter)?.trim_end(), exponent)));
+    let (number, exponent): (&str, u32) = match (suffix, text.split_once('e')) {
+        (Some(split), _) => split,
+        (None, Some((number, exponent))) => (number, exponent.parse().ok()?),
+        (None, None) => (&text, 0),
+    };
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let digits: u64 = format!("{whole}{fraction}").parse().ok()?;
+    let zeros = exponent.checked_sub(u32::try_from(fraction.len()).ok()?)?;
+    digits.checked_mul(10u64.checked_pow(zeros)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clock_rates_read_as_people_write_them() {
+        for text in ["50MHz", "50 MHz", "50mhz", "50M", "0.05GHz", "50000000", "5e7", "50_000 kHz"]
+        {
+            assert_eq!(text.parse::<Clock>().map(Clock::hertz), Ok(50_000_000), "{text}");
+        }
+        assert_eq!("32.768kHz".parse::<Clock>().unwrap().to_string(), "32.768 kHz");
+        for text in ["", "50", "0MHz", "-1MHz", "fast", "0.5Hz", "nan", "1e99", "50 MB"] {
+            assert!(text.parse::<Clock>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn counts_are_exact() {
+        for text in ["1500000", "1_500_000", "1.5M", "1.5e6", "0x16E360", "1500k"] {
+            assert_eq!(parse_count(text), Ok(1_500_000), "{text}");
+        }
+        assert_eq!(parse_count("18446744073709551615"), Ok(u64::MAX));
+        for text in ["", "1.5", "-1", "18446744073709551616", "20000000000G", "1,5", "k"] {
+            assert!(parse_count(text).is_err(), "{text}");
+        }
+    }
+}
