@@ -176,7 +176,7 @@ fn parse_parameter(text: &str) -> Result<(String, String)> {
 }
 
 pub(super) fn isa(text: &str) -> Result<Isa> {
-    text.trim().parse().map_err(|error| Error::new(error).about(format!("--isa {text}")))
+    text.trim().parse().map_err(|error| Error::new(error).about("--isa"))
 }
 
 pub(super) fn core(name: &str) -> Result<Core> {

@@ -61,7 +61,7 @@ fn workload(workload: &'static Workload) -> String {
     }
     for parameter in workload.parameters {
         let (kind, default) = (parameter.kind, parameter.default_text());
-        let text = format!("{} ({kind}; default: {default})", parameter.summary);
+        let text = format!("{} [{kind}; default: {default}]", parameter.summary);
         entries.push((format!("--param {}=", parameter.name), text));
     }
     for party in parties.iter().filter(|party| !party.results.is_empty()) {

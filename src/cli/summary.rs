@@ -5,7 +5,7 @@ use crate::{Outcome, Report};
 
 pub(super) fn summary(report: &Report) -> String {
     let mut text = String::new();
-    if !report.regions.is_empty() {
+    if report.regions.iter().any(|region| region.calls > 0) {
         text += &format!("{}\n", regions(report));
     }
     text += &totals(report);
@@ -71,7 +71,7 @@ fn regions(report: &Report) -> Table {
     let header = ["region", "calls", "cycles", "instructions", "ms"];
     table.row(header.into_iter().chain(waits.then_some("active cycles")));
     table.rule();
-    for region in &report.regions {
+    for region in report.regions.iter().filter(|region| region.calls > 0) {
         let cells = [
             region.name.clone(),
             grouped(region.calls),

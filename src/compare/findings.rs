@@ -47,7 +47,7 @@ fn extensions(sheet: &Sheet<'_>) -> Option<String> {
         .collect();
     let subject =
         sheet.headline_step().map_or(String::new(), |step| format!(" on {}", step.region));
-    let mut text = format!("Over {NARROW}, {WIDE} gains {}{subject}.", gains.join(" and "));
+    let mut text = format!("Going from {NARROW} to {WIDE} gains {}{subject}.", gains.join(" and "));
     if let Some(gain) = paper_gain() {
         text += &format!(" The paper found {gain} on a scalar multiplication.");
     }

@@ -58,11 +58,15 @@ impl<'a> Sheet<'a> {
         self.runs.iter().filter_map(Run::success)
     }
 
-    /// Unrelated operations have no total, so they are judged by the one that costs most.
+    /// Whether the steps are unrelated operations. Their names are a notation, which a note explains.
+    fn is_list(&self) -> bool {
+        self.steps.iter().all(|step| step.group.is_none())
+    }
+
+    /// A list has no total, so it is judged by the operation that costs most.
     pub(super) fn headline_step(&self) -> Option<&'a Step> {
         let first = self.reports().next()?;
-        let is_list = self.steps.iter().all(|step| step.group.is_none());
-        self.steps.iter().filter(|_| is_list).max_by_key(|step| cycles(first, &[**step]))
+        self.steps.iter().filter(|_| self.is_list()).max_by_key(|step| cycles(first, &[**step]))
     }
 
     /// The figure by which variants are compared.
@@ -141,7 +145,12 @@ impl<'a> Sheet<'a> {
     fn step_rows(&self, table: &mut Table, steps: &[Step]) {
         for step in steps {
             let mark = if step.input { " *" } else { "" };
-            self.sum_row(table, &format!("{} {}{mark}", step.region, step.description), &[*step]);
+            let title = if self.is_list() {
+                format!("{}{mark}", step.region)
+            } else {
+                format!("{} {}{mark}", step.region, step.description)
+            };
+            self.sum_row(table, &title, &[*step]);
         }
     }
 
@@ -176,6 +185,10 @@ impl<'a> Sheet<'a> {
 
     fn notes(&self, paper_table: Option<&str>) -> Vec<String> {
         let mut notes = Vec::new();
+        if self.is_list() {
+            let meanings = self.steps.iter().map(|it| format!("{}: {}", it.region, it.description));
+            notes.push(meanings.collect::<Vec<_>>().join("; ") + ".");
+        }
         if self.steps.iter().any(|step| step.input) {
             notes.push(
                 "* An input, not a finding: mostly the TRNG's or PUF's latency, which the platform sets."
@@ -189,14 +202,12 @@ impl<'a> Sheet<'a> {
         }
         notes.push(sources);
         if let Some(first) = self.reports().next() {
-            let backend = first.backend.as_deref().unwrap_or_default();
-            let mut text = format!("Speed-ups are over {backend} on {}.", first.isa);
+            let mut text = "Speed-ups are over our first column with figures.".to_owned();
             let sizes: Vec<_> =
                 first.messages.iter().map(|it| it.payload.len().to_string()).collect();
             if (2..=8).contains(&sizes.len()) {
                 let messages = counted(sizes.len() as u64, "message");
-                text +=
-                    &format!(" The {messages} have {} bytes, with any payload.", sizes.join(" + "));
+                text += &format!(" The {messages} are {} bytes.", sizes.join(" + "));
             }
             notes.push(text);
         }

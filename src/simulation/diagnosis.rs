@@ -18,7 +18,10 @@ pub(super) struct Scene<'a> {
 impl Scene<'_> {
     /// `None` if nothing went wrong.
     pub(super) fn explain(&self, ending: Ending) -> Option<String> {
-        let here = self.place(self.machine.pc());
+        let pc = self.machine.pc();
+        // A sleeping hart has retired its `wfi`, and points past it.
+        let asleep = matches!(ending, Ending::Deadlock);
+        let here = self.place(if asleep { pc.wrapping_sub(4) } else { pc });
         Some(match ending {
             Ending::Exit(0) => return None,
             Ending::Exit(code) => match &self.last_words {
@@ -79,13 +82,16 @@ impl Scene<'_> {
         if self.image.symbol("tohost").is_some() {
             "to end the run, write (code << 1) | 1 to `tohost`"
         } else {
-            "to end the run, write 0x5555 to the test finisher at 0x100000, or use HTIF: \
-             this file has no `tohost` symbol (was it stripped?)"
+            "to end the run, write 0x5555 to the test finisher at 0x100000, or use HTIF\n\
+             note: this file has no `tohost` symbol (was it stripped?)"
         }
     }
 
     fn fault(&self, fault: &Fault) -> String {
-        let mut text = format!("{}\n  at {}", fault.exception, self.place(fault.pc));
+        let mut text = fault.exception.to_string();
+        if fault.exception != (Exception::FetchFault { address: fault.pc }) {
+            text += &format!("\n  at {}", self.place(fault.pc));
+        }
         // For a bad load or store, the last jump is no news.
         let lost =
             matches!(fault.exception, Exception::FetchFault { .. } | Exception::Illegal { .. });

@@ -42,6 +42,7 @@ pub(crate) fn speed_up(before: u64, after: u64) -> String {
     match before as f64 / after as f64 {
         ratio if ratio >= 99.95 => format!("{}×", grouped(ratio.round() as u64)),
         ratio if ratio >= 9.995 => format!("{ratio:.1}×"),
+        ratio if ratio >= 0.1 => format!("{ratio:.2}×"),
         ratio => format!("{}×", decimal(ratio)),
     }
 }

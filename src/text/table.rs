@@ -8,10 +8,11 @@ use textwrap::core::display_width;
 use super::{WIDTH, printable};
 
 const GAP: usize = 2;
+const TIGHT_GAP: usize = 1;
 
 enum Row {
     Cells(Vec<String>),
-    /// Text that starts in the last label column's place and runs on without widening any.
+    /// Labels, then text that runs across the other columns without widening any.
     Remark(Vec<String>, String),
     Rule,
 }
@@ -59,32 +60,53 @@ impl Table {
         widths
     }
 
+    fn layout(&self) -> Layout {
+        let mut layout = Layout { labels: self.labels, widths: self.widths(), gap: GAP };
+        let whole = self.labels..layout.widths.len();
+        // Columns that stand close are easier to compare than columns in separate parts.
+        if layout.width(whole.clone()) > WIDTH {
+            layout.gap = TIGHT_GAP;
+            if layout.width(whole) > WIDTH {
+                layout.gap = GAP;
+            }
+        }
+        layout
+    }
+}
+
+struct Layout {
+    labels: usize,
+    widths: Vec<usize>,
+    gap: usize,
+}
+
+impl Layout {
     /// Splits the figures' columns into runs that fit beside the labels.
-    fn parts(&self, widths: &[usize]) -> Vec<Range<usize>> {
+    fn parts(&self) -> Vec<Range<usize>> {
         let mut parts = Vec::new();
         let mut start = self.labels;
-        for end in self.labels + 1..widths.len() {
-            if self.width(widths, start..end + 1) > WIDTH {
+        for end in self.labels + 1..self.widths.len() {
+            if self.width(start..end + 1) > WIDTH {
                 parts.push(start..end);
                 start = end;
             }
         }
-        parts.push(start..widths.len());
+        parts.push(start..self.widths.len());
         parts
     }
 
-    fn width(&self, widths: &[usize], part: Range<usize>) -> usize {
+    fn width(&self, part: Range<usize>) -> usize {
         let columns = (0..self.labels).chain(part);
-        columns.map(|column| widths[column] + GAP).sum::<usize>().saturating_sub(GAP)
+        columns.map(|column| self.widths[column] + self.gap).sum::<usize>().saturating_sub(self.gap)
     }
 
-    fn line(&self, cells: &[String], widths: &[usize], part: Range<usize>) -> String {
+    fn line(&self, cells: &[String], part: Range<usize>) -> String {
         let padded = (0..self.labels).chain(part).map(|column| {
             let cell = cells.get(column).map_or("", String::as_str);
-            let padding = " ".repeat(widths[column] - display_width(cell));
+            let padding = " ".repeat(self.widths[column] - display_width(cell));
             if column < self.labels { format!("{cell}{padding}") } else { padding + cell }
         });
-        padded.collect::<Vec<_>>().join(&" ".repeat(GAP))
+        padded.collect::<Vec<_>>().join(&" ".repeat(self.gap))
     }
 }
 
@@ -94,18 +116,18 @@ fn clean<S: AsRef<str>>(cells: impl IntoIterator<Item = S>) -> Vec<String> {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let widths = self.widths();
-        for (index, part) in self.parts(&widths).into_iter().enumerate() {
+        let layout = self.layout();
+        for (index, part) in layout.parts().into_iter().enumerate() {
             if index > 0 {
                 writeln!(f)?;
             }
             for row in &self.rows {
                 let line = match row {
-                    Row::Cells(cells) => self.line(cells, &widths, part.clone()),
+                    Row::Cells(cells) => layout.line(cells, part.clone()),
                     Row::Remark(labels, text) => {
-                        format!("{}{:GAP$}{text}", self.line(labels, &widths, 0..0), "")
+                        format!("{}{:GAP$}{text}", layout.line(labels, 0..0), "")
                     }
-                    Row::Rule => "-".repeat(self.width(&widths, part.clone())),
+                    Row::Rule => "-".repeat(layout.width(part.clone())),
                 };
                 writeln!(f, "{}", line.trim_end())?;
             }
