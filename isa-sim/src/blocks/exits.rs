@@ -1,8 +1,9 @@
 //! The operations that end a block, and follow an edge to the next.
 
-use super::graph::{Budget, Direct, Edge, Exit, Graph, Node, Op, Prediction, Way};
+use super::graph::{Budget, Direct, Edge, Exit, Graph, Node, Op, Way};
 use crate::machine::board::Board;
 use crate::timing::Steer;
+use crate::timing::predictor::Verdict;
 
 /// Returns to the dispatcher.
 #[inline(always)]
@@ -93,7 +94,7 @@ fn surprise<const FIXED: bool>(
 }
 
 /// Ends a block whose branch has been decided.
-#[inline(always)]
+#[inline]
 pub(super) fn branch<const TAKEN: bool, const CACHED: bool>(
     board: &mut Board,
     ops: &[Op],
@@ -111,29 +112,69 @@ const fn way(taken: bool) -> Direct {
     if taken { Direct::Taken } else { Direct::Straight }
 }
 
+const fn wrong_way(taken: bool) -> Direct {
+    if taken { Direct::TakenWrong } else { Direct::StraightWrong }
+}
+
 #[inline(never)]
 fn predicted_branch<const TAKEN: bool>(
+    board: &mut Board,
+    ops: &[Op],
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let tables = &mut board.tables;
+    let verdict = node.shortcut.as_ref().and_then(|shortcut| {
+        tables.predictor.quick_branch::<TAKEN>(shortcut, &node.look, &tables.icache)
+    });
+    match verdict {
+        Some(Verdict { strays: true, late: true, .. }) => {
+            strayed::<TAKEN, true>(board, ops, graph, node, budget)
+        }
+        Some(Verdict { strays: true, .. }) => {
+            strayed::<TAKEN, false>(board, ops, graph, node, budget)
+        }
+        Some(Verdict { wrong, late, .. }) => {
+            let right = if late && TAKEN { Direct::TakenLate } else { way(TAKEN) };
+            let way = std::hint::select_unpredictable(wrong, wrong_way(TAKEN), right);
+            direct::<true>(board, graph, node, way, budget);
+        }
+        None if node.predicted => {
+            let next = if TAKEN { node.target } else { node.fall_through };
+            surprise::<true>(board, TAKEN, next, graph, node, budget);
+        }
+        None => direct::<true>(board, graph, node, way(TAKEN), budget),
+    }
+}
+
+#[inline(never)]
+fn stray(board: &mut Board, node: &Node, taken: bool, late: bool) -> Option<i8> {
+    let (tables, code) = (&mut board.tables, &board.bus.banks);
+    tables.predictor.stray(&node.control, node.look, (taken, late), &mut tables.icache, code)
+}
+
+/// Ends a block whose branch was mispredicted, where the wrong path may matter.
+#[inline(never)]
+fn strayed<const TAKEN: bool, const LATE: bool>(
     board: &mut Board,
     _: &[Op],
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
-    let predictor = &mut board.tables.predictor;
-    if node.prediction == Prediction::Shortcut
-        && predictor.expected_branch(&node.control, node.look, TAKEN)
-        || node.prediction == Prediction::None
-    {
-        return direct::<true>(board, graph, node, way(TAKEN), budget);
+    let way = wrong_way(TAKEN);
+    match stray(board, node, TAKEN, LATE) {
+        None => direct::<true>(board, graph, node, way, budget),
+        refill => {
+            graph.exit.set(Some(Exit { node: node.id, way: Way::Direct(way), budget, refill }))
+        }
     }
-    let next = if TAKEN { node.target } else { node.fall_through };
-    surprise::<true>(board, TAKEN, next, graph, node, budget);
 }
 
 #[inline(always)]
-fn expected_jump(board: &mut Board, node: &Node, target: u32) -> bool {
-    node.prediction == Prediction::Shortcut
-        && board.tables.predictor.expected_jump(&node.control, node.look, target)
+fn quick_jump(board: &mut Board, node: &Node, target: u32) -> Option<Steer> {
+    board.tables.predictor.quick_jump(node.shortcut.as_ref()?, &node.control, &node.look, target)
 }
 
 pub(super) fn jal<const CACHED: bool>(
@@ -145,10 +186,14 @@ pub(super) fn jal<const CACHED: bool>(
 ) {
     let [op, ..] = ops else { return };
     board.registers[usize::from(op.rd)] = node.fall_through;
-    if !CACHED || expected_jump(board, node, node.target) || node.prediction == Prediction::None {
+    if !CACHED || !node.predicted {
         return direct::<CACHED>(board, graph, node, Direct::Taken, budget);
     }
-    surprise::<true>(board, true, node.target, graph, node, budget);
+    match quick_jump(board, node, node.target) {
+        Some(Steer::Late) => direct::<true>(board, graph, node, Direct::TakenLate, budget),
+        Some(_) => direct::<true>(board, graph, node, Direct::Taken, budget),
+        None => surprise::<true>(board, true, node.target, graph, node, budget),
+    }
 }
 
 /// The operation's `rs2` holds the bits that a target must not have.
@@ -165,10 +210,10 @@ pub(super) fn jalr<const CACHED: bool>(
         return leave(graph, node, Way::Before(op.index), budget);
     }
     board.registers[usize::from(op.rd)] = node.fall_through;
-    if !CACHED || node.prediction == Prediction::None {
+    if !CACHED || !node.predicted {
         computed::<CACHED>(board, graph, node, (Steer::Wrong, true, target), budget);
-    } else if expected_jump(board, node, target) {
-        computed::<true>(board, graph, node, (Steer::Hit, true, target), budget);
+    } else if let Some(steer) = quick_jump(board, node, target) {
+        computed::<true>(board, graph, node, (steer, true, target), budget);
     } else {
         surprise::<false>(board, true, target, graph, node, budget);
     }
@@ -202,6 +247,6 @@ pub(super) fn line_guard(
     let [op, next, ..] = ops else { return };
     match board.tables.icache.surely_present(op.imm) {
         true => (next.run)(board, &ops[1..], graph, node, budget),
-        false => leave(graph, node, Way::Before(op.index), budget),
+        false => leave(graph, node, Way::Unfetched(op.index), budget),
     }
 }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use crate::machine::board::Board;
 use crate::timing::Steer;
-use crate::timing::predictor::{Control, Lookahead};
+use crate::timing::predictor::{Control, Lookahead, Shortcut};
 
 /// Runs the first operation of the slice, and all that follow, until something needs the
 /// dispatcher. All arguments fit in registers, so that each call to the next is a jump.
@@ -77,6 +77,8 @@ impl Default for Edge {
 pub(super) enum Way {
     /// Before the instruction with this index, which the stepper must run.
     Before(u8),
+    /// Before the instruction with this index, which may miss the instruction cache.
+    Unfetched(u8),
     /// Behind its last instruction, by one of the node's own edges.
     Direct(Direct),
     /// Behind its last instruction, in any other way.
@@ -89,18 +91,9 @@ pub(super) enum Direct {
     Straight,
     /// As the BTB said; or, without a predictor, as nothing foresaw.
     Taken,
-    TakenLate,
-    TakenWrong,
     StraightWrong,
-}
-
-/// How the end of a block is predicted.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Prediction {
-    #[default]
-    None,
-    Shortcut,
-    Full,
+    TakenWrong,
+    TakenLate,
 }
 
 #[derive(Default)]
@@ -111,7 +104,9 @@ pub(super) struct Node {
     pub last_pc: u32,
     pub fall_through: u32,
     pub target: u32,
-    pub prediction: Prediction,
+    /// The core has a predictor.
+    pub predicted: bool,
+    pub shortcut: Option<Shortcut>,
     pub look: Lookahead,
     pub control: Control,
     /// For each of the last two stores, the loads that come while it is unwritten.

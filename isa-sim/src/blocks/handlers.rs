@@ -45,7 +45,7 @@ const FUSED: [usize; 26] = [
 const LEADING: usize = 20;
 
 /// Applies a row that does not end the block, or returns `None` with nothing changed.
-#[inline(always)]
+#[inline]
 fn apply<const ROW: usize, const CACHED: bool>(board: &mut Board, op: &Op) -> Option<()> {
     let a = board.get(op.rs1);
     match const { TABLE[ROW].action } {
@@ -80,8 +80,13 @@ fn apply<const ROW: usize, const CACHED: bool>(board: &mut Board, op: &Op) -> Op
     Some(())
 }
 
+#[inline]
+fn is_taken<const ROW: usize>(board: &Board, op: &Op) -> bool {
+    matches!(const { TABLE[ROW].action }, Action::Branch(taken) if taken(board.get(op.rs1), board.get(op.rs2)))
+}
+
 /// Runs the first operation as row `ROW`, and goes on.
-#[inline(always)]
+#[inline]
 fn one<const ROW: usize, const CACHED: bool>(
     board: &mut Board,
     ops: &[Op],
@@ -90,15 +95,16 @@ fn one<const ROW: usize, const CACHED: bool>(
     budget: Budget,
 ) {
     let [op, next, ..] = ops else { return };
-    if let Action::Branch(taken) = const { TABLE[ROW].action } {
-        return match taken(board.get(op.rs1), board.get(op.rs2)) {
+    if const { matches!(TABLE[ROW].action, Action::Branch(_)) } {
+        return match is_taken::<ROW>(board, op) {
             true => exits::branch::<true, CACHED>(board, ops, graph, node, budget),
             false => exits::branch::<false, CACHED>(board, ops, graph, node, budget),
         };
     }
     match apply::<ROW, CACHED>(board, op) {
         Some(()) => (next.run)(board, &ops[1..], graph, node, budget),
-        None => careful::<ROW, CACHED>(board, ops, graph, node, budget),
+        None if const { is_cached(ROW) } => careful::<ROW, CACHED>(board, ops, graph, node, budget),
+        None => {}
     }
 }
 
@@ -113,7 +119,8 @@ fn two<const A: usize, const B: usize, const CACHED: bool>(
     let [op, _, _, ..] = ops else { return };
     match apply::<A, CACHED>(board, op) {
         Some(()) => one::<B, CACHED>(board, &ops[1..], graph, node, budget),
-        None => careful::<A, CACHED>(board, ops, graph, node, budget),
+        None if const { is_cached(A) } => careful::<A, CACHED>(board, ops, graph, node, budget),
+        None => {}
     }
 }
 

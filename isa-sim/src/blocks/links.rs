@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::graph::{Budget, Direct, Edge, Graph, Node, Prediction, Way};
+use super::graph::{Budget, Direct, Edge, Graph, Node, Way};
 use super::translate::{Block, translate};
 use crate::instruction::{Class, Insn};
 use crate::memory::CODE;
 use crate::tally::Receipt;
-use crate::timing::predictor::Predictor;
-use crate::timing::{Effects, Facts, StateId, Steer};
+use crate::timing::{Effects, Facts, Starved, StateId, Steer};
 use crate::{Machine, Tally};
 
 /// Past any of these, everything is thrown away. That bounds the engine's memory.
@@ -25,7 +24,12 @@ pub(super) struct Version {
     pub state: StateId,
     /// The cycles from entry until its last instruction begins.
     pub span: u32,
-    pub is_empty: bool,
+    pub first: Option<Insn>,
+    /// The halves of the first instruction that miss the cache, and what comes of that.
+    pub miss: [bool; 2],
+    pub starved: Option<Starved>,
+    /// The version with a miss that was last needed in its place.
+    twin: Option<u32>,
 }
 
 /// What the dispatcher knows of a way out of a node.
@@ -49,8 +53,10 @@ pub(super) struct Links {
     pub graph: Graph,
     blocks: Vec<Block>,
     block_ids: FxHashMap<u32, u32>,
+    /// The words that anything here depends on.
+    marked: Vec<u32>,
     pub versions: Vec<Version>,
-    node_ids: FxHashMap<(u32, StateId), u32>,
+    node_ids: FxHashMap<(u32, StateId, [bool; 2]), u32>,
     pub links: Vec<Link>,
     link_ids: FxHashMap<(u32, Way), u32>,
     armed: Vec<u32>,
@@ -61,12 +67,19 @@ pub(super) struct Links {
 }
 
 /// Times an instruction to which nothing unusual happens.
-fn time(machine: &mut Machine, insn: &Insn, taken: bool, tally: &mut Tally) -> Effects {
+fn time(
+    machine: &mut Machine,
+    insn: &Insn,
+    taken: bool,
+    fetch_miss: [bool; 2],
+    tally: &mut Tally,
+) -> Effects {
     let banks = &machine.board.bus.banks;
     let accesses = matches!(insn.class, Class::Load | Class::Store);
     let facts = Facts {
         latency: machine.core.latency(insn, 0, insn.second_operand(0)),
         taken,
+        fetch_miss,
         fetch_wait: banks.wait_states(insn.pc),
         data_wait: if accesses { banks.main.memory.wait_states.into() } else { 0 },
         ..Facts::default()
@@ -75,11 +88,10 @@ fn time(machine: &mut Machine, insn: &Insn, taken: bool, tally: &mut Tally) -> E
     machine.pipeline.retire(insn, &facts, &mut tally.bill)
 }
 
-fn mark(machine: &mut Machine, block: &Block, on: bool) {
-    for insn in &block.insns {
-        machine.board.bus.banks.mark(insn.pc, CODE, on);
-        machine.board.bus.banks.mark(insn.last_half(), CODE, on);
-    }
+/// Makes a write to any of these addresses throw the blocks away.
+fn mark(machine: &mut Machine, addresses: impl IntoIterator<Item = u32>, marked: &mut Vec<u32>) {
+    let banks = &mut machine.board.bus.banks;
+    marked.extend(addresses.into_iter().filter(|&address| !banks.mark(address, CODE, true)));
 }
 
 impl Links {
@@ -89,6 +101,7 @@ impl Links {
             graph: Graph::new(),
             blocks: Vec::new(),
             block_ids: FxHashMap::default(),
+            marked: Vec::new(),
             versions: Vec::new(),
             node_ids: FxHashMap::default(),
             links: Vec::new(),
@@ -108,8 +121,8 @@ impl Links {
     /// Throws everything away.
     pub fn clear(&mut self, machine: &mut Machine) {
         self.settle(&mut machine.tally);
-        for block in &self.blocks {
-            mark(machine, block, false);
+        for &address in &self.marked {
+            machine.board.bus.banks.mark(address, CODE, false);
         }
         machine.pipeline.forget();
         machine.board.bus.banks.code_written = false;
@@ -118,22 +131,43 @@ impl Links {
 
     /// The node for the code at `pc` in a state. Leaves the pipeline in any state.
     pub fn node(&mut self, machine: &mut Machine, pc: u32, state: StateId) -> u32 {
-        if let Some(&id) = self.node_ids.get(&(pc, state)) {
+        self.node_with(machine, pc, state, [false; 2])
+    }
+
+    /// The same node, but for a first instruction that misses the cache.
+    pub fn twin(&mut self, machine: &mut Machine, id: u32, miss: [bool; 2]) -> u32 {
+        let Version { pc, state, twin, .. } = self.versions[id as usize];
+        let known = twin.filter(|&twin| self.versions[twin as usize].miss == miss);
+        let twin = known.unwrap_or_else(|| self.node_with(machine, pc, state, miss));
+        *self.versions[id as usize].twin.insert(twin)
+    }
+
+    fn node_with(
+        &mut self,
+        machine: &mut Machine,
+        pc: u32,
+        state: StateId,
+        miss: [bool; 2],
+    ) -> u32 {
+        if let Some(&id) = self.node_ids.get(&(pc, state, miss)) {
             return id;
         }
         let block_id = *self.block_ids.entry(pc).or_insert_with(|| {
             let block = translate(machine, pc, self.cached, &mut self.graph.ops);
-            mark(machine, &block, true);
+            let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
+            mark(machine, halves, &mut self.marked);
             self.blocks.push(block);
             self.blocks.len() as u32 - 1
         });
         let block = &self.blocks[block_id as usize];
         let mut node = Node { id: self.versions.len() as u32, ..Node::default() };
-        let (mut tally, mut span) = (Tally::default(), 0);
+        let (mut tally, mut span, mut starved) = (Tally::default(), 0, None);
         machine.pipeline.restore(state);
         for (index, insn) in block.insns.iter().enumerate() {
             span = tally.cycles() as u32;
-            let effects = time(machine, insn, false, &mut tally);
+            let effects =
+                time(machine, insn, false, miss.map(|half| half && index == 0), &mut tally);
+            starved = starved.or(effects.starved);
             node.look = effects.lookahead;
             for (store, loads) in node.unwritten.iter_mut().enumerate() {
                 *loads |= u64::from(effects.unwritten_stores >> store & 1) << index;
@@ -142,18 +176,35 @@ impl Links {
         if let Some(last) = block.insns.last() {
             (node.last_pc, node.fall_through, node.target) =
                 (last.pc, last.fall_through(), last.target());
-            let predictor = &mut machine.board.tables.predictor;
-            if last.is_control() && predictor.is_present() {
-                node.control = predictor.control(last, &machine.board.bus.banks);
-                let shortcut = Predictor::has_shortcut(&node.control, node.look);
-                node.prediction = if shortcut { Prediction::Shortcut } else { Prediction::Full };
+            let (tables, code) = (&mut machine.board.tables, &machine.board.bus.banks);
+            if last.is_control() && tables.predictor.is_present() {
+                let mut read = Vec::new();
+                (node.predicted, node.control) = (true, tables.predictor.control(last, code));
+                node.shortcut = tables.predictor.shortcut(
+                    &node.control,
+                    node.look,
+                    &tables.icache,
+                    code,
+                    &mut read,
+                );
+                mark(machine, read, &mut self.marked);
             }
         }
-        let (id, first_op, is_empty) = (node.id, block.first_op, block.insns.is_empty());
+        let (id, first_op, first) = (node.id, block.first_op, block.insns.first().copied());
         self.longest_span = self.longest_span.max(span);
-        self.versions.push(Version { block: block_id, pc, first_op, state, span, is_empty });
+        self.versions.push(Version {
+            block: block_id,
+            pc,
+            first_op,
+            state,
+            span,
+            first,
+            miss,
+            starved,
+            twin: None,
+        });
         self.graph.nodes.push(node);
-        self.node_ids.insert((pc, state), id);
+        self.node_ids.insert((pc, state, miss), id);
         id
     }
 
@@ -165,12 +216,14 @@ impl Links {
         let (version, node) = (self.versions[from as usize], &self.graph.nodes[from as usize]);
         let block = &self.blocks[version.block as usize];
         let (count, steer, taken, next) = match way {
-            Way::Before(index) => (index.into(), Steer::Through, false, None),
+            Way::Before(index) | Way::Unfetched(index) => {
+                (index.into(), Steer::Through, false, None)
+            }
             Way::Computed { steer, taken, next } => (block.insns.len(), steer, taken, Some(next)),
             Way::Direct(direct) => {
                 let (steer, taken) = match direct {
                     Direct::Straight => (Steer::Through, false),
-                    Direct::Taken if node.prediction != Prediction::None => (Steer::Hit, true),
+                    Direct::Taken if node.predicted => (Steer::Hit, true),
                     Direct::TakenLate => (Steer::Late, true),
                     Direct::Taken | Direct::TakenWrong => (Steer::Wrong, true),
                     Direct::StraightWrong => (Steer::Wrong, false),
@@ -180,8 +233,9 @@ impl Links {
         };
         let (insns, mut tally) = (&block.insns[..count], Tally::default());
         machine.pipeline.restore(version.state);
-        for insn in insns {
-            time(machine, insn, taken && insn.is_control(), &mut tally);
+        for (index, insn) in insns.iter().enumerate() {
+            let miss = version.miss.map(|half| half && index == 0);
+            time(machine, insn, taken && insn.is_control(), miss, &mut tally);
             if insn.is_control() {
                 machine.pipeline.steer(steer);
             }
@@ -205,7 +259,7 @@ impl Links {
     fn edge(&mut self, id: u32) -> Option<&mut Edge> {
         let Link { from, way, .. } = self.links[id as usize];
         match way {
-            Way::Before(_) => None,
+            Way::Before(_) | Way::Unfetched(_) => None,
             Way::Direct(way) => Some(&mut self.graph.nodes[from as usize].edges[way as usize]),
             Way::Computed { steer, taken, next } => {
                 let (key, index) = Graph::computed_key(from, steer, taken, next);
@@ -229,7 +283,7 @@ impl Links {
         let Link { from, way, cycles, instructions, .. } = self.links[id as usize];
         let version = self.versions[to as usize];
         // The dispatcher must see the way into an instruction that may fault, to say who jumped.
-        if version.is_empty {
+        if version.first.is_none() || matches!(way, Way::Unfetched(_)) {
             return;
         }
         if let Way::Computed { steer, taken, next } = way {

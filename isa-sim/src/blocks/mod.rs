@@ -47,19 +47,30 @@ impl Blocks {
             self.clear(machine);
         }
         let paused = machine.instructions < self.resume_at;
-        if paused || machine.starts_the_clock() || machine.pipeline.is_transient() {
+        if paused
+            || machine.missed.is_some()
+            || machine.starts_the_clock()
+            || machine.pipeline.is_transient()
+        {
             return;
         }
         let links = &mut self.links;
         let state = machine.pipeline.save();
         let mut node = links.node(machine, machine.pc, state);
         loop {
-            let version = links.versions[node as usize];
+            let first = links.versions[node as usize].first;
+            let miss = first.map_or([false; 2], |insn| machine.board.tables.icache.misses(&insn));
+            if miss != [false; 2] {
+                node = links.twin(machine, node, miss);
+            }
+            let version = &links.versions[node as usize];
             let room = machine.deadline.saturating_sub(machine.now);
-            let icache = &mut machine.board.tables.icache;
-            let fetches = !version.is_empty && icache.hit(icache.line(version.pc), false);
-            if !fetches || room <= version.span.into() || links.is_full() {
+            let Some(first) = first.filter(|_| room > version.span.into() && !links.is_full())
+            else {
                 return machine.pipeline.restore(version.state);
+            };
+            if miss != [false; 2] {
+                machine.refill(&first, miss, version.starved);
             }
             // Any block that is entered within this budget ends before the deadline.
             let cycles =
@@ -85,7 +96,11 @@ impl Blocks {
             // After an edge that was followed without the dispatcher, the way here is not known.
             let chained = exit.budget.instructions() > 0;
             machine.previous = link.last_pc.or(machine.previous.filter(|_| !chained));
-            if matches!(exit.way, Way::Before(_)) || exit.refill.is_some() {
+            machine.missed.take_if(|_| chained || link.last_pc.is_some());
+            if matches!(exit.way, Way::Before(_))
+                || machine.missed.is_some()
+                || exit.refill.is_some()
+            {
                 machine.pipeline.restore(link.state);
                 return exit.refill.into_iter().for_each(|at| machine.pipeline.refill(at));
             }

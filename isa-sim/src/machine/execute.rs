@@ -98,7 +98,7 @@ impl Machine {
     fn retirement(&self, insn: &Insn, facts: &Facts) -> Cycle {
         match self.starts_the_clock() {
             true => self.now,
-            false => self.now + self.pipeline.foresee(insn, facts),
+            false => self.now + self.pipeline.foresee(insn, facts).0,
         }
     }
 

@@ -83,6 +83,8 @@ pub struct Machine {
     pub(crate) pc: u32,
     /// The instruction that retired last, unless a trap came after it.
     pub(crate) previous: Option<u32>,
+    /// The next instruction has missed the cache in these halves, and been refilled.
+    pub(crate) missed: Option<[bool; 2]>,
     csrs: Csrs,
     reservation: Option<u32>,
     asleep: bool,
@@ -126,6 +128,7 @@ impl Machine {
             port: Port::default(),
             pc: entry,
             previous: None,
+            missed: None,
             reservation: None,
             asleep: false,
             traps: None,

@@ -5,7 +5,7 @@ use super::execute::{Abort, custom_index};
 use super::{Machine, Observer, Retirement};
 use crate::instruction::{Class, Insn, decode};
 use crate::tally::Bill;
-use crate::timing::{Effects, Facts};
+use crate::timing::{Effects, Facts, Starved};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
 
 /// So many exceptions in a row with no `mret`, each right behind the last, are a trap storm.
@@ -58,14 +58,14 @@ impl Machine {
             Ok(insn) => insn,
             Err(exception) => return self.raise(exception),
         };
-        let icache = &mut self.board.tables.icache;
-        let lines = [insn.pc, insn.last_half()].map(|address| icache.line(address));
-        let first_misses = !icache.hit(lines[0], false);
-        let mut facts = Facts {
-            fetch_wait: self.board.bus.banks.wait_states(insn.pc),
-            fetch_miss: [first_misses, lines[1] != lines[0] && !icache.hit(lines[1], false)],
-            ..Facts::default()
-        };
+        let fetch_wait = self.board.bus.banks.wait_states(insn.pc);
+        let mut facts = Facts { fetch_wait, latency: 1, ..Facts::default() };
+        facts.fetch_miss = self.missed.unwrap_or_else(|| self.board.tables.icache.misses(&insn));
+        let misses = facts.fetch_miss != [false; 2];
+        if misses && self.missed.is_none() {
+            let starved = self.pipeline.foresee(&insn, &facts).1.starved;
+            self.refill(&insn, facts.fetch_miss, starved);
+        }
         let next = match self.execute(&insn, &mut facts) {
             Ok(next) => next,
             Err(Abort::Exception(exception)) => return self.raise(exception),
@@ -74,16 +74,15 @@ impl Machine {
                 return Err(Stop::Horizon);
             }
         };
-        for (line, _) in lines.into_iter().zip(facts.fetch_miss).filter(|(_, missed)| *missed) {
-            self.board.tables.icache.access(line, false);
-        }
+        self.missed = None;
 
         if insn.word == region::END {
             self.settle();
             self.regions.end(&self.tally);
         }
         let mut bill = Bill::default();
-        let effects = self.pipeline.retire(&insn, &facts, &mut bill);
+        let mut effects = self.pipeline.retire(&insn, &facts, &mut bill);
+        effects.starved.take_if(|_| misses);
         self.predict(&insn, facts.taken, next, effects);
         if self.starts_the_clock() {
             bill = Bill::default();
@@ -102,15 +101,33 @@ impl Machine {
         self.after_retirement(&insn)
     }
 
+    /// Brings the instruction's lines into the cache. It will be timed as having missed.
+    pub(crate) fn refill(&mut self, insn: &Insn, miss: [bool; 2], starved: Option<Starved>) {
+        let icache = &mut self.board.tables.icache;
+        for (address, _) in [insn.pc, insn.last_half()].into_iter().zip(miss).filter(|half| half.1)
+        {
+            icache.access(icache.line(address), false);
+        }
+        self.missed = Some(miss);
+        self.starve(starved);
+    }
+
+    fn starve(&mut self, starved: Option<Starved>) {
+        let Some(how) = starved else { return };
+        let previous = self.previous.filter(|_| how == Starved::AfterLate);
+        let previous = previous.and_then(|pc| self.fetch(pc).ok());
+        self.board.tables.predictor.starve(how, previous, self.pc);
+    }
+
     /// Brings the predictor up to date, and tells the pipeline where fetch went.
     fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
-        if let Some(how) = effects.starved {
-            let previous = self.previous.and_then(|pc| self.fetch(pc).ok());
-            self.board.tables.predictor.starve(how, previous, insn.pc);
-        }
+        self.starve(effects.starved);
         let (tables, code) = (&mut self.board.tables, &self.board.bus.banks);
         if effects.replayed {
             tables.predictor.replay(insn, effects.lookahead, &mut tables.icache, code);
+        }
+        if effects.flushes {
+            tables.predictor.redirect();
         }
         if insn.is_control() {
             let control = tables.predictor.control(insn, code);
@@ -202,6 +219,8 @@ impl Machine {
     pub(super) fn trap(&mut self, cause: u32, value: u32) {
         self.pc = self.csrs.enter_trap(self.pc, cause, value);
         self.pipeline.trap();
+        self.board.tables.predictor.redirect();
+        self.missed = None;
         (self.previous, self.reservation, self.deadline) = (None, None, 0);
     }
 }

@@ -1,6 +1,7 @@
 //! A set-associative cache that picks its victims at random, as Rocket's do.
 
 use super::core;
+use crate::instruction::Insn;
 
 /// How a data access fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -73,6 +74,13 @@ impl Cache {
     pub fn hit(&mut self, line: u32, write: bool) -> bool {
         let known = if write { self.surely_dirty(line) } else { self.surely_present(line) };
         known || self.search(line, write)
+    }
+
+    /// Whether the instruction's first half misses, and whether its last does in another line.
+    #[inline]
+    pub fn misses(&mut self, insn: &Insn) -> [bool; 2] {
+        let [first, last] = [insn.pc, insn.last_half()].map(|address| self.line(address));
+        [!self.hit(first, false), last != first && !self.hit(last, false)]
     }
 
     fn search(&mut self, line: u32, write: bool) -> bool {

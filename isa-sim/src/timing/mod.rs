@@ -55,6 +55,8 @@ pub(crate) struct Effects {
     pub lookahead: Lookahead,
     /// It was issued twice, so what fetch did behind it happened twice.
     pub replayed: bool,
+    /// It restarts fetch behind itself.
+    pub flushes: bool,
     pub starved: Option<Starved>,
     /// The bits of [`Facts::overlaps`] that would have made a difference.
     pub unwritten_stores: u8,
@@ -129,8 +131,8 @@ pub(crate) struct StateId(u32);
 /// A [`Model`] with its current state, whatever their types.
 pub(crate) trait Pipeline: Send {
     fn retire(&mut self, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects;
-    /// The cycles that `retire` would bill.
-    fn foresee(&self, insn: &Insn, facts: &Facts) -> u64;
+    /// The cycles that `retire` would bill, and what it would return.
+    fn foresee(&self, insn: &Insn, facts: &Facts) -> (u64, Effects);
     fn steer(&mut self, steer: Steer);
     fn refill(&mut self, at: i8);
     fn trap(&mut self);
@@ -156,10 +158,10 @@ impl<M: Model> Pipeline for Running<M> {
         self.model.retire(&mut self.state, insn, facts, bill)
     }
 
-    fn foresee(&self, insn: &Insn, facts: &Facts) -> u64 {
+    fn foresee(&self, insn: &Insn, facts: &Facts) -> (u64, Effects) {
         let (mut state, mut bill) = (self.state, Bill::default());
-        self.model.retire(&mut state, insn, facts, &mut bill);
-        bill.total()
+        let effects = self.model.retire(&mut state, insn, facts, &mut bill);
+        (bill.total(), effects)
     }
 
     fn steer(&mut self, steer: Steer) {

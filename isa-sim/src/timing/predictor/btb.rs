@@ -8,6 +8,12 @@ const PAGE_BITS: u32 = 14;
 const PAGES: usize = 6;
 const WORDS: usize = 1 << (PAGE_BITS - 2);
 const MAX_ENTRIES: usize = 64;
+/// Stand-ins for a slot with no entry, and with several. Touching them does nothing.
+pub(super) const VACANT: u8 = MAX_ENTRIES as u8;
+const SEVERAL: u8 = VACANT + 1;
+/// A slot that is always vacant.
+pub(super) const NO_SLOT: usize = WORDS;
+const NO_PAGE: u32 = u32::MAX;
 
 /// What an entry says of a word, packed so that one comparison checks all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,16 +76,19 @@ struct Entry {
 
 pub(super) struct Btb {
     size: usize,
-    entries: [Entry; MAX_ENTRIES],
+    /// A byte indexes it without a check.
+    entries: [Entry; 256],
     /// For the low bits of a word's address, the valid entries that have them.
     by_word: [u64; WORDS],
-    pages: [Option<u32>; PAGES],
+    /// The same as one index.
+    only: [u8; 2 * WORDS],
+    pages: [u32; PAGES],
     next_page: usize,
     /// A set bit says that the older entry is among the higher-numbered ones below that node.
     tree: u64,
 }
 
-fn slot(address: u32) -> usize {
+pub(super) fn slot(address: u32) -> usize {
     (address >> 2) as usize % WORDS
 }
 
@@ -96,80 +105,95 @@ fn descend(size: usize, mut higher: impl FnMut(usize, usize) -> bool) -> usize {
 
 impl Btb {
     pub fn new(size: usize) -> Self {
-        let mut entries = [Entry::default(); MAX_ENTRIES];
+        // An odd tag with an odd target is no instruction's claim.
+        let mut entries =
+            [Entry { claim: Claim(u64::MAX), keep: u64::MAX, ..Entry::default() }; 256];
         for (index, entry) in entries.iter_mut().enumerate().take(size) {
-            entry.keep = u64::MAX;
             descend(size, |node, split| {
                 entry.keep &= !(1 << node);
                 entry.set |= u64::from(index < split) << node;
                 index >= split
             });
         }
-        Self { size, entries, by_word: [0; WORDS], pages: [None; PAGES], next_page: 0, tree: 0 }
+        let (by_word, only) = ([0; WORDS], [VACANT; 2 * WORDS]);
+        Self { size, entries, by_word, only, pages: [NO_PAGE; PAGES], next_page: 0, tree: 0 }
     }
 
-    /// The entries whose low bits match the word, as a mask.
     #[inline(always)]
-    pub fn candidates(&self, word: u32) -> u64 {
-        self.by_word[slot(word)]
+    pub fn is_vacant(&self, word: u32) -> bool {
+        self.only[slot(word)] == VACANT
     }
 
-    /// The entry in a mask of exactly one, and what it says.
+    /// The entry in a slot, or a stand-in, and what it says.
     #[inline(always)]
-    pub fn only(&self, mask: u64) -> Option<(usize, Claim)> {
-        let index = mask.trailing_zeros() as usize % MAX_ENTRIES;
-        (mask == 1 << index).then_some((index, self.entries[index].claim))
+    pub fn peek(&self, slot: u16) -> (u8, Claim) {
+        let index = self.only[usize::from(slot) % (2 * WORDS)];
+        (index, self.entries[usize::from(index)].claim)
+    }
+
+    #[inline]
+    fn set_slot(&mut self, slot: usize, mask: u64) {
+        self.by_word[slot] = mask;
+        let single = mask & mask.wrapping_sub(1) == 0;
+        self.only[slot] = if single { mask.trailing_zeros() as u8 } else { SEVERAL };
     }
 
     /// The entry that fetch is told of, and what it says if it is about this word. Several
     /// entries for one word answer together, once, and are dropped.
     #[inline]
-    pub fn look_up(&mut self, word: u32) -> (usize, Option<Claim>) {
-        let mask = self.candidates(word);
-        if mask == 0 {
-            return (0, None);
-        }
-        let (index, claim) = self.only(mask).unwrap_or_else(|| {
-            self.by_word[slot(word)] = 0;
-            let all = (0..self.size).filter(|index| mask >> index & 1 != 0);
-            all.fold((0, Claim(0)), |(sum, claim), index| {
-                (sum | index, Claim(claim.0 | self.entries[index].claim.0))
-            })
-        });
+    pub fn look_up(&mut self, word: u32) -> (u8, Option<Claim>) {
+        let (index, claim) = match self.peek(slot(word) as u16) {
+            (VACANT, _) => return (0, None),
+            (SEVERAL, _) => {
+                let mask = self.by_word[slot(word)];
+                self.set_slot(slot(word), 0);
+                let all = (0..self.size).filter(|index| mask >> index & 1 != 0);
+                all.fold((0, Claim(0)), |(sum, claim), index| {
+                    (sum | index as u8, Claim(claim.0 | self.entries[index].claim.0))
+                })
+            }
+            only => only,
+        };
         (index, Some(claim).filter(|claim| claim.word() == word))
     }
 
     #[inline(always)]
-    pub fn touch(&mut self, index: usize) {
-        let entry = &self.entries[index % MAX_ENTRIES];
+    pub fn touch(&mut self, index: u8) {
+        let entry = &self.entries[usize::from(index)];
         self.tree = self.tree & entry.keep | entry.set;
     }
 
-    fn or_oldest(&self, index: Option<usize>) -> usize {
-        let oldest = || descend(self.size, |node, _| self.tree >> node & 1 != 0);
-        index.filter(|&index| index < self.size).unwrap_or_else(oldest)
-    }
-
-    pub fn invalidate(&mut self, index: usize) {
-        self.by_word[slot(self.entries[index].claim.word())] &= !(1 << index);
+    #[inline]
+    pub fn invalidate(&mut self, index: u8) {
+        let slot = slot(self.entries[usize::from(index)].claim.word());
+        self.set_slot(slot, self.by_word[slot] & !(1 << index));
         self.touch(index);
     }
 
+    pub fn flush(&mut self) {
+        for index in 0..self.size {
+            self.set_slot(slot(self.entries[index].claim.word()), 0);
+        }
+    }
+
     /// Overwrites an entry, or else the least recently used one.
-    pub fn write(&mut self, index: Option<usize>, claim: Claim) {
-        let index = self.or_oldest(index);
+    #[inline]
+    pub fn write(&mut self, index: Option<u8>, claim: Claim) {
+        let oldest = || descend(self.size, |node, _| self.tree >> node & 1 != 0) as u8;
+        let index = index.filter(|&index| usize::from(index) < self.size).unwrap_or_else(oldest);
         self.invalidate(index);
         let (tag_page, target_page) = self.pages_for(claim);
-        let entry = &mut self.entries[index];
+        let entry = &mut self.entries[usize::from(index)];
         (entry.claim, entry.tag_page, entry.target_page) =
             (claim, tag_page as u8, target_page as u8);
-        self.by_word[slot(claim.word())] |= 1 << index;
+        let slot = slot(claim.word());
+        self.set_slot(slot, self.by_word[slot] | 1 << index);
     }
 
     /// Finds pages for both addresses. One that is missing replaces the neighbour of the other.
     fn pages_for(&mut self, claim: Claim) -> (usize, usize) {
         let [tag, target] = [claim.word(), claim.target()].map(|address| address >> PAGE_BITS);
-        let find = |page| self.pages.iter().position(|&known| known == Some(page));
+        let find = |page| self.pages.iter().position(|&known| known == page);
         let after = |index: usize| (index + 1) % PAGES;
         let (tag_index, target_index) = match (find(tag), find(target)) {
             (Some(tag), Some(target)) => return (tag, target),
@@ -182,10 +206,10 @@ impl Btb {
             }
         };
         self.next_page = after(self.next_page);
-        (self.pages[tag_index], self.pages[target_index]) = (Some(tag), Some(target));
+        (self.pages[tag_index], self.pages[target_index]) = (tag, target);
         // Entries stay valid when their page is replaced, and then speak of other addresses.
         for entry in &mut self.entries[..self.size] {
-            let page = |index: u8| self.pages[usize::from(index)].unwrap_or(0);
+            let page = |index: u8| self.pages[usize::from(index)] & u32::MAX >> PAGE_BITS;
             entry.claim = entry.claim.in_pages(page(entry.tag_page), page(entry.target_page));
         }
         (tag_index, target_index)

@@ -2,15 +2,18 @@
 //!
 //! The hardware predicts while it fetches, several words ahead of execution. Here a word is
 //! predicted when its first branch or jump retires, and [`Lookahead`] says how fetch stood
-//! then. After a misprediction or a replay, fetch's way down the abandoned path is followed,
-//! because what it does to the BTB, the return stack and the instruction cache is not undone.
+//! then. After a misprediction or a replay, fetch's way down the abandoned path is followed.
 
 mod btb;
+mod shortcut;
 mod site;
+mod wrong_path;
 
 use self::btb::{Btb, Claim};
+pub(crate) use self::shortcut::{Shortcut, Verdict};
 pub(crate) use self::site::touches_return_stack;
 use self::site::{Kind, Scanner, Site};
+use self::wrong_path::Path;
 use super::cache::Cache;
 use super::{Starved, Steer, core};
 use crate::instruction::Insn;
@@ -31,6 +34,10 @@ pub(crate) struct Lookahead {
     pub allocate: bool,
     /// An earlier branch ends in the same word, which has thus been predicted.
     pub predicted: bool,
+    /// Its queue was full, so for a cycle it took the word before for this one. Bit k is set if
+    /// a 32-bit instruction then seemed to begin at half k. A BTB entry for that half looks
+    /// corrupt, and all entries are dropped.
+    pub misread: u8,
     /// How many more words it reads before the instruction can redirect it.
     pub words: u8,
     /// When the first of those arrives, from the instruction's issue.
@@ -43,12 +50,6 @@ pub(crate) struct Control {
     site: Site,
     half: u8,
     kind: Kind,
-    /// No other branch or jump ends behind it in its word.
-    last: bool,
-    /// The address's share of the index into the outcomes.
-    outcome: u16,
-    /// The BTB entry that describes it, where the target is fixed.
-    claim: Claim,
 }
 
 impl Control {
@@ -66,20 +67,14 @@ impl Control {
 /// The prediction for one word.
 #[derive(Clone, Copy, Default)]
 struct Guess {
-    /// Where fetch goes next, and the half of an instruction that it takes along.
-    next: u32,
-    carry: u16,
+    /// Where fetch goes next.
+    path: Path,
     /// The half behind which it cuts the word off.
     cut: Option<u8>,
-    /// It was redirected only after reading the word.
-    late: bool,
-    /// It met a jump whose target it cannot know, and stops learning.
-    lost: bool,
     /// The BTB entry that a misprediction overwrites; `None` for a new one.
     entry: Option<u8>,
+    /// The history that the word saw.
     history: u8,
-    changed_history: bool,
-    changed_stack: bool,
 }
 
 /// A stack of return addresses that wraps.
@@ -126,6 +121,8 @@ pub(crate) struct Predictor {
     /// The last eight predictions, the newest on top; and the same before the last change.
     history: [u8; 2],
     returns: Returns,
+    /// Fetch believes that it is on a wrong path, and learns nothing until it is redirected.
+    lost: bool,
     guess: Guess,
     scanner: Scanner,
 }
@@ -145,6 +142,7 @@ impl Predictor {
             hashes: std::array::from_fn(|h| ((221 * h as u16 & 255) >> 5) << (index_bits - 3)),
             history: [0; 2],
             returns: Returns { addresses, size: ras_entries, top: 0, depth: 0, stale: None },
+            lost: false,
             guess: Guess::default(),
             scanner: Scanner::new(),
         }
@@ -156,21 +154,13 @@ impl Predictor {
 
     pub fn control(&mut self, insn: &Insn, code: &Banks) -> Control {
         let site = self.scanner.site_of(insn, code);
-        let (half, kind) = ((insn.last_half() >> 1 & 1) as u8, Kind::of(insn));
-        Control {
-            site,
-            half,
-            kind,
-            last: half == 1 || site.kinds[1] == Kind::Plain,
-            outcome: self.address_hash(site.word),
-            claim: Claim::new(insn.last_half(), kind, insn.target()),
-        }
+        Control { site, half: (insn.last_half() >> 1 & 1) as u8, kind: Kind::of(insn) }
     }
 
     #[inline(always)]
     fn address_hash(&self, address: u32) -> u16 {
         let word = address >> 2;
-        (word & ((1 << self.index_bits) - 1) ^ word >> self.index_bits & 3) as u16
+        ((word & ((1 << self.index_bits) - 1)) ^ (word >> self.index_bits & 3)) as u16
     }
 
     #[inline(always)]
@@ -184,149 +174,75 @@ impl Predictor {
         self.history = [from >> 1 | u8::from(taken) << 7, self.history[0]];
     }
 
-    /// Whether [`Self::expected_branch`] and [`Self::expected_jump`] apply.
-    pub fn has_shortcut(control: &Control, look: Lookahead) -> bool {
-        control.last && !look.predicted
+    /// Where a jump in this half goes, as far as fetch can tell without the BTB.
+    #[inline(always)]
+    fn known_target(&self, site: &Site, half: usize) -> Option<u32> {
+        match site.kinds[half] {
+            Kind::Return => self.returns.peek(),
+            Kind::IndirectJump | Kind::IndirectCall => None,
+            _ => Some(site.targets[half]),
+        }
     }
 
-    /// A shortcut for [`Self::resolve`]: if a branch comes out as [`Steer::Hit`] or
-    /// [`Steer::Through`] in the plainest way, does the same as that and returns true.
+    /// Pushes or pops for an instruction whose last halfword is at `end`.
     #[inline(always)]
-    pub fn expected_branch(&mut self, control: &Control, look: Lookahead, taken: bool) -> bool {
-        let history = self.history[usize::from(look.stale_history)];
-        if *self.outcome(control.outcome, history) != taken {
-            return false;
+    fn move_stack(&mut self, kind: Kind, end: u32) {
+        match kind {
+            _ if self.lost => {}
+            Kind::Call | Kind::IndirectCall => self.returns.push(end.wrapping_add(2)),
+            Kind::Return => self.returns.pop(),
+            _ => {}
         }
-        let candidates = if look.odd_start { 0 } else { self.btb.candidates(control.site.word) };
-        if taken || candidates != 0 {
-            match self.btb.only(candidates) {
-                Some((entry, claim)) if claim == control.claim => {
-                    if taken {
-                        self.btb.touch(entry);
-                    }
-                }
-                _ => return false,
-            }
-        }
-        self.shift_history(self.history[0], taken);
-        true
-    }
-
-    /// The same for a jump that comes out as [`Steer::Hit`].
-    #[inline(always)]
-    pub fn expected_jump(&mut self, control: &Control, look: Lookahead, target: u32) -> bool {
-        let only = self.btb.only(self.btb.candidates(control.site.word));
-        let Some((entry, claim)) = only.filter(|_| !look.odd_start) else { return false };
-        if control.kind == Kind::Return {
-            let sure = claim.same_return(control.claim) && !look.stale_stack;
-            if !sure || self.returns.peek() != Some(target) {
-                return false;
-            }
-            self.returns.pop();
-        } else if claim != Claim::new(control.end(), Kind::Jump, target) {
-            return false;
-        } else if control.kind.calls() {
-            self.returns.push(control.fall_through());
-        }
-        self.btb.touch(entry);
-        true
     }
 
     /// Does what fetch does with a word that holds a branch or jump.
     #[inline]
-    fn read(&mut self, site: &Site, look: Lookahead, learn: bool) -> Guess {
-        let history = self.history[usize::from(look.stale_history)];
+    fn read(&mut self, site: &Site, look: Lookahead) -> Guess {
+        let (before, history) = (self.history[0], self.history[usize::from(look.stale_history)]);
         let likely = *self.outcome(self.address_hash(site.word), history);
-        let (entry, claim) = if look.odd_start { (0, None) } else { self.btb.look_up(site.word) };
-        let mut guess = Guess {
-            next: site.word.wrapping_add(4),
-            carry: site.carry,
-            entry: Some(entry as u8),
-            history,
-            ..Guess::default()
-        };
+        let (mut entry, mut claim) =
+            if look.odd_start { (0, None) } else { self.btb.look_up(site.word) };
+        if claim.is_some_and(|claim| look.misread >> claim.half() & 1 != 0) {
+            self.btb.flush();
+            (entry, claim, self.lost) = (0, None, true);
+        }
+        let mut path =
+            Path { next: site.word.wrapping_add(4), carry: site.carry, ..Path::default() };
+        let (mut cut, mut overwrite) = (None, Some(entry));
         if let Some(claim) = claim.filter(|claim| likely || !claim.is_branch()) {
             let top = if look.stale_stack { self.returns.stale } else { self.returns.peek() };
-            guess.next = top.filter(|_| claim.is_return()).unwrap_or(claim.target());
-            (guess.cut, guess.carry) = (Some(claim.half() as u8), 0);
+            path.next = top.filter(|_| claim.is_return()).unwrap_or(claim.target());
+            (cut, path.carry) = (Some(claim.half() as u8), 0);
             self.btb.touch(entry);
         }
-        let jumps = |kind| kind != Kind::Plain && (likely || kind != Kind::Branch);
-        let half = usize::from(!jumps(site.kinds[0]));
+        let (half, jumps) = site.decisive(likely);
         let (kind, end) = (site.kinds[half], site.word + 2 * half as u32);
-        if jumps(kind) && guess.cut.is_none() {
-            let target = match kind {
-                Kind::Return => self.returns.peek(),
-                Kind::IndirectJump | Kind::IndirectCall => None,
-                _ => Some(site.targets[half]),
-            };
-            (guess.cut, guess.carry, guess.entry) = (Some(half as u8), 0, None);
-            (guess.late, guess.lost) = (true, target.is_none());
-            if let Some(target) = target {
-                guess.next = target;
-                if learn && look.allocate && claim.is_none() {
-                    self.btb.write(None, Claim::new(end, kind, target));
+        let mut blind = false;
+        if jumps && cut.is_none() {
+            (cut, overwrite, path.carry, path.late) = (Some(half as u8), None, 0, true);
+            match self.known_target(site, half) {
+                Some(target) => {
+                    path.next = target;
+                    if look.allocate && claim.is_none() && !self.lost {
+                        self.btb.write(None, Claim::new(end, kind, target));
+                    }
                 }
+                None => blind = true,
             }
         }
-        if learn {
-            guess.changed_history = site.kinds[0] == Kind::Branch || kind == Kind::Branch;
-            if guess.changed_history {
-                self.shift_history(self.history[0], likely);
-            }
-            guess.changed_stack = kind.calls() || kind == Kind::Return;
-            if kind.calls() {
-                self.returns.push(end.wrapping_add(2));
-            } else if kind == Kind::Return {
-                self.returns.pop();
-            }
+        if !self.lost && (site.kinds[0] == Kind::Branch || kind == Kind::Branch) {
+            self.shift_history(before, likely);
         }
-        guess
-    }
-
-    /// Follows fetch from `guess` on. Stops at a word that misses the instruction cache, and
-    /// returns its line and when it would arrive.
-    #[inline]
-    fn wander(
-        &mut self,
-        mut guess: Guess,
-        look: Lookahead,
-        icache: &mut Cache,
-        code: &Banks,
-    ) -> Option<(u32, i8)> {
-        let mut learn = !guess.lost;
-        let mut slot = u8::from(guess.late);
-        while slot < look.words {
-            let site = self.scanner.site(guess.next, guess.carry, code)?;
-            let line = icache.line(guess.next);
-            if !icache.hit(line, false) {
-                return Some((line, look.first_arrival + slot as i8));
-            }
-            slot += 1;
-            if site.is_plain() {
-                guess = Guess {
-                    next: site.word.wrapping_add(4),
-                    carry: site.carry,
-                    ..Guess::default()
-                };
-                continue;
-            }
-            let look = Lookahead {
-                odd_start: guess.next & 2 != 0,
-                stale_history: guess.changed_history && !guess.late,
-                stale_stack: guess.changed_stack && !guess.late,
-                ..look
-            };
-            let site = *site;
-            guess = self.read(&site, look, learn);
-            learn &= !guess.lost;
-            slot += u8::from(guess.late);
-        }
-        None
+        self.move_stack(kind, end);
+        self.lost |= blind;
+        path.history = self.history[0];
+        path.seen = if path.late { path.history } else { before };
+        Guess { path, cut, entry: overwrite, history }
     }
 
     /// Predicts a branch or jump that went to `next`, and learns from it. Also returns when
     /// the wrong path began to refill the instruction cache, if it did.
+    #[inline]
     pub fn resolve(
         &mut self,
         control: &Control,
@@ -339,48 +255,64 @@ impl Predictor {
             return (if taken { Steer::Wrong } else { Steer::Through }, None);
         }
         if !look.predicted {
-            self.guess = self.read(&control.site, look, true);
+            self.guess = self.read(&control.site, look);
         }
-        let guess = self.guess;
-        let (steer, expected) = match guess.cut {
-            Some(half) if half <= control.half && guess.late => (Steer::Late, guess.next),
-            Some(half) if half <= control.half => (Steer::Hit, guess.next),
+        let Guess { mut path, cut, entry, history } = self.guess;
+        let (steer, expected) = match cut {
+            Some(half) if half <= control.half && path.late => (Steer::Late, path.next),
+            Some(half) if half <= control.half => (Steer::Hit, path.next),
             _ => (Steer::Through, control.fall_through()),
         };
-        let wrong = expected != next;
-        let miss = if wrong { self.wander(guess, look, icache, code) } else { None };
         if control.kind == Kind::Branch {
-            *self.outcome(control.outcome, guess.history) = taken;
+            *self.outcome(self.address_hash(control.site.word), history) = taken;
         }
-        if !wrong {
+        if expected == next {
             return (steer, None);
         }
-        match control.kind {
-            Kind::Branch => self.shift_history(guess.history, taken),
-            _ => self.history[0] = guess.history,
-        }
-        if taken {
-            let claim = Claim::new(control.end(), control.kind, next);
-            self.btb.write(guess.entry.map(usize::from), claim);
-        }
-        let refill = miss.map(|(line, at)| {
+        let refill = self.wander(&mut path, look, icache, code).map(|(line, at)| {
             icache.access(line, false);
             at
         });
+        self.history[0] = match control.kind {
+            Kind::Branch => history >> 1 | u8::from(taken) << 7,
+            _ => history,
+        };
+        if taken {
+            self.btb.write(entry, Claim::new(control.end(), control.kind, next));
+        }
+        self.redirect();
         (Steer::Wrong, refill)
     }
 
-    /// Follows fetch behind an instruction that is about to be fetched again.
+    /// The back end has redirected fetch.
+    pub fn redirect(&mut self) {
+        self.lost = false;
+    }
+
+    /// Follows fetch behind an instruction that is about to be fetched again. Nothing repairs
+    /// the history afterwards.
     pub fn replay(&mut self, insn: &Insn, look: Lookahead, icache: &mut Cache, code: &Banks) {
         if self.present {
-            let site = self.scanner.site_of(insn, code);
-            let guess = if look.predicted { self.guess } else { self.read(&site, look, true) };
-            self.wander(guess, look, icache, code);
+            let (site, history) = (self.scanner.site_of(insn, code), self.history[0]);
+            let mut path = match site.is_plain() {
+                true => Path {
+                    next: site.word.wrapping_add(4),
+                    carry: site.carry,
+                    late: false,
+                    history,
+                    seen: history,
+                },
+                false => self.read(&site, look).path,
+            };
+            self.wander(&mut path, look, icache, code);
+            self.history[0] = path.history;
         }
+        self.redirect();
     }
 
     /// `previous` counted as mispredicted, because `pc` had not been fetched in time.
     pub fn starve(&mut self, how: Starved, previous: Option<Insn>, pc: u32) {
+        self.redirect();
         match (how, previous) {
             _ if !self.present => {}
             (Starved::AfterLate, Some(previous)) => {

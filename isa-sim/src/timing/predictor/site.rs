@@ -56,6 +56,7 @@ pub(crate) struct Site {
 
 impl Site {
     /// Reads `data` from `pc` on, after `carry` from the word before.
+    #[cold]
     fn scan(pc: u32, carry: u16, data: u32) -> Self {
         let mut site = Self { word: pc & !3, carry, ..Self::default() };
         for half in (pc >> 1 & 1) as usize..2 {
@@ -75,6 +76,14 @@ impl Site {
         site
     }
 
+    /// The half at which fetch stops reading, and whether that is because it jumps there.
+    #[inline(always)]
+    pub fn decisive(&self, likely: bool) -> (usize, bool) {
+        let jumps = |kind| kind != Kind::Plain && (likely || kind != Kind::Branch);
+        let half = usize::from(!jumps(self.kinds[0]));
+        (half, jumps(self.kinds[half]))
+    }
+
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
         self.kinds == [Kind::Plain; 2]
@@ -84,7 +93,9 @@ impl Site {
 const CACHED: usize = 1024;
 
 /// Recently scanned words, by everything that a scan depends on.
-pub(crate) struct Scanner(Box<[((u32, u16, u32), Site); CACHED]>);
+pub(crate) struct Scanner(Box<[(Key, Site); CACHED]>);
+
+type Key = (u32, u16, u32);
 
 impl Scanner {
     pub fn new() -> Self {

@@ -45,6 +45,10 @@ struct Word {
     stale_stack: bool,
     /// Fewer than two words were queued when it arrived.
     queue_low: bool,
+    /// As in [`Lookahead`].
+    misread: u8,
+    /// Bit k is set if half k is known to have the low bits of a 32-bit instruction.
+    wide_halves: u8,
     /// What has been met in it so far.
     has_control: bool,
     has_branch: bool,
@@ -63,6 +67,8 @@ pub(super) struct Fetch {
     word: Word,
     /// The last instruction was a 16-bit one that came wholly from the buffer.
     from_buffer: bool,
+    /// The last instruction would have, had fetch cut its word off behind it.
+    from_buffer_if_cut: bool,
 }
 
 impl Default for Fetch {
@@ -74,6 +80,7 @@ impl Default for Fetch {
             entry: Entry::Redirect,
             word: Word::default(),
             from_buffer: false,
+            from_buffer_if_cut: false,
         }
     }
 }
@@ -112,9 +119,21 @@ impl Fetch {
     }
 
     /// Fetches the next word. Returns when it arrives, and whether the cache held it up.
-    fn next_word(&mut self, odd_start: bool, miss: bool, refill: Refill) -> (Time, bool) {
+    fn next_word(
+        &mut self,
+        odd_start: bool,
+        carried: bool,
+        miss: bool,
+        refill: Refill,
+    ) -> (Time, bool) {
         let planned = self.request;
         let mut at = Self::with_room(planned, &self.taken, self.entry == Entry::Late);
+        let (low, high) = (self.word.wide_halves & 1 != 0 && !carried, self.word.wide_halves & 2);
+        let misread = match at > planned && self.entry != Entry::Late {
+            true if low => 1,
+            true => high,
+            false => 0,
+        };
         if miss {
             self.refill_end = (at + 2).max(self.refill_end) + refill.cycles;
         }
@@ -122,7 +141,7 @@ impl Fetch {
         if held {
             if self.entry != Entry::Redirect && self.refill_end > 0 {
                 // The last instruction finds no successor, and restarts the fetch.
-                at = at.max(RESOLVE);
+                at = at.max(RESOLVE + Time::from(carried));
             }
             // A request that fails is repeated every second cycle.
             at += ((self.refill_end - at).max(0) + 1) & !1;
@@ -133,6 +152,7 @@ impl Fetch {
             stale_history: follows && self.word.has_branch,
             stale_stack: follows && self.word.has_call_or_return,
             queue_low: self.taken[1] < at + 2,
+            misread,
             ..Word::default()
         };
         self.request = at + 1;
@@ -158,7 +178,7 @@ impl Fetch {
         let cause = if jumped { Cause::Branch } else { Cause::Fetch };
         let mut arrival = Arrival { at: 1, cause, starved: None, new_word: false };
         let mut fetch = |this: &mut Self, odd_start, miss| {
-            let (at, held) = this.next_word(odd_start, miss, refill);
+            let (at, held) = this.next_word(odd_start, odd && !odd_start, miss, refill);
             if held {
                 arrival.cause = Cause::CacheMiss;
                 arrival.starved = match this.entry {
@@ -186,8 +206,15 @@ impl Fetch {
             // That half alone reaching decode is enough of a successor.
             self.entry = Entry::Redirect;
         }
+        let [first_wide, second_wide] = [wide, wide && insn.word >> 16 & 3 == 3].map(u8::from);
+        self.word.wide_halves |= u8::from(odd && wide) << 1;
+        self.from_buffer_if_cut = false;
         if !odd || wide {
-            at = at.max(fetch(self, false, miss[usize::from(odd)]));
+            let arrives = fetch(self, false, miss[usize::from(odd)]);
+            at = at.max(arrives);
+            self.word.wide_halves = if odd { second_wide } else { first_wide | second_wide << 1 };
+            self.from_buffer_if_cut =
+                self.from_buffer && !wide && insn.is_control() && arrives <= 0;
         }
         self.from_buffer = in_buffer && !wide;
         self.entry = Entry::Plain;
@@ -223,12 +250,16 @@ impl Fetch {
             stale_stack: word.stale_stack,
             allocate: word.queue_low,
             predicted: word.has_control,
+            misread: word.misread,
             words: words as u8,
             first_arrival: (self.request + 2 - at).max(-8) as i8,
         }
     }
 
     pub fn steer(&mut self, steer: Steer, redirect_at: Time) {
+        if std::mem::take(&mut self.from_buffer_if_cut) && steer != Steer::Through {
+            (self.from_buffer, self.taken[0]) = (true, (self.request - 1).max(-1));
+        }
         match steer {
             Steer::Through => self.entry = Entry::Through,
             Steer::Hit => self.entry = Entry::Hit,

@@ -76,6 +76,14 @@ fn accesses_memory(class: Class) -> bool {
     reads_memory(class) || class == Class::Store
 }
 
+fn flushes(insn: &Insn) -> bool {
+    match insn.class {
+        Class::FenceI | Class::Mret => true,
+        Class::Csr => insn.writes_csr() && !(csr::MSCRATCH..=csr::MTVAL).contains(&insn.imm),
+        _ => false,
+    }
+}
+
 fn is_atomic_with(insn: &Insn, bit: u32) -> bool {
     reads_memory(insn.class) && insn.class != Class::Load && insn.word >> bit & 1 != 0
 }
@@ -167,12 +175,7 @@ impl Scoreboard {
             (state.memory_idle, state.fenced) = (MEMORY_BUSY, is_atomic_with(insn, 26));
         }
         state.fenced |= insn.class == Class::Fence && state.memory_idle > 0;
-        let flushes = match insn.class {
-            Class::FenceI | Class::Mret => true,
-            Class::Csr => insn.writes_csr() && !(csr::MSCRATCH..=csr::MTVAL).contains(&insn.imm),
-            _ => false,
-        };
-        if flushes {
+        if flushes(insn) {
             state.fetch.redirect(WRITE_BACK);
         }
     }
@@ -201,6 +204,7 @@ impl Model for Scoreboard {
         let effects = Effects {
             lookahead: state.fetch.issue(insn, &arrival, clock.at, clock.at + redirects),
             replayed: replay.is_some(),
+            flushes: flushes(insn),
             starved: arrival.starved,
             unwritten_stores: state.stores.unwritten(clock.at),
         };
