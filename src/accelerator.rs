@@ -5,7 +5,7 @@ use std::path::Path;
 use rvcost_peripherals::{EcAccelerator, EcConfig};
 
 use crate::error::{Error, Result};
-use crate::input;
+use crate::input::{self, OutOfRange};
 
 const FILE_VERSION: u32 = 1;
 const DEFAULT_PRESET: &str = "medium";
@@ -31,10 +31,10 @@ impl Accelerator {
             let names = EcConfig::preset_names().chain([Self::NONE]);
             return Err(Error::unknown("accelerator", name, names));
         }
-        let config = input::read_toml(Path::new(name), FILE_VERSION)?;
-        let accelerator = Self { name: name.to_owned(), config };
-        accelerator.build()?;
-        Ok(accelerator)
+        let config = input::read_toml(Path::new(name), FILE_VERSION, |config| {
+            EcAccelerator::new(config).map(drop).map_err(|error| OutOfRange { table: None, error })
+        })?;
+        Ok(Self { name: name.to_owned(), config })
     }
 
     /// The preset's name, or the path as it was given.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
+use rvcost_peripherals::ConfigError;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, Deserializer};
 
@@ -58,8 +59,31 @@ pub(crate) fn is_path(argument: &str) -> bool {
     argument.contains(['/', '\\', '.']) || Path::new(argument).exists()
 }
 
-/// Reads a TOML file that must say `version = <version>`. `T` describes the other fields.
-pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T> {
+/// A value that its device refuses.
+pub(crate) struct OutOfRange {
+    /// The table that holds it, or `None` at the top of the file.
+    pub table: Option<&'static str>,
+    pub error: ConfigError,
+}
+
+impl OutOfRange {
+    fn line(&self, document: &DeTable<'_>, text: &str) -> Option<usize> {
+        let table = match self.table {
+            Some(name) => document.get(name)?.get_ref().as_table()?,
+            None => document,
+        };
+        let start = table.get(self.error.parameter())?.span().start;
+        Some(text[..start].matches('\n').count() + 1)
+    }
+}
+
+/// Reads a TOML file that must say `version = <version>`. `T` describes the other fields, and
+/// `check` their ranges.
+pub(crate) fn read_toml<T: DeserializeOwned>(
+    path: &Path,
+    version: u32,
+    check: impl FnOnce(&T) -> Result<(), OutOfRange>,
+) -> Result<T> {
     let text = read_text(path)?;
     let malformed = |mut error: toml::de::Error| {
         error.set_input(Some(&text));
@@ -69,7 +93,11 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path, version: u32) -> Resul
     // The version comes first, since a later one may have fields that we would call unknown.
     match table.get_mut().remove("version").map(|value| &text[value.span()]) {
         Some(found) if found == version.to_string() => {
-            T::deserialize(Deserializer::from(table)).map_err(malformed)
+            let value = T::deserialize(Deserializer::from(table.clone())).map_err(malformed)?;
+            let Err(refusal) = check(&value) else { return Ok(value) };
+            let line = refusal.line(table.get_ref(), &text);
+            let line = line.map_or(String::new(), |line| format!(", line {line}"));
+            Err(Error::new(refusal.error).about(format!("{}{line}", path.display())))
         }
         Some(found) => Err(Error::new(format!("this rvcost cannot read version {found}"))
             .about(path.display())

@@ -7,6 +7,9 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 
+/// The fastest clock that the guest's timer can follow.
+const MAX_HERTZ: u64 = 1_000_000_000_000;
+
 /// A clock rate. It turns cycles into time, in reports and for the guest's timer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
@@ -41,9 +44,10 @@ impl FromStr for Clock {
         // A bare `50` more likely means megahertz than hertz, and guessing would be off by 10^6.
         let lacks_unit = lower.parse::<f64>().is_ok_and(|number| number < 1000.0);
         match hertz {
-            Some(hertz) if hertz > 0 && !lacks_unit => Ok(Self { hertz }),
-            _ => Err(Error::new(format!("`{text}` is not a clock rate"))
-                .help("write a rate above zero with its unit, such as 50MHz or 32.768kHz")),
+            Some(hertz @ 1..=MAX_HERTZ) if !lacks_unit => Ok(Self { hertz }),
+            _ => Err(Error::new(format!("`{text}` is not a clock rate")).help(
+                "write a rate from 1Hz to 1000GHz with its unit, such as 50MHz or 32.768kHz",
+            )),
         }
     }
 }
@@ -98,7 +102,8 @@ mod tests {
             assert_eq!(text.parse::<Clock>().map(Clock::hertz), Ok(50_000_000), "{text}");
         }
         assert_eq!("32.768kHz".parse::<Clock>().unwrap().to_string(), "32.768 kHz");
-        for text in ["", "50", "0MHz", "-1MHz", "fast", "0.5Hz", "nan", "1e99", "50 MB"] {
+        for text in ["", "50", "0MHz", "-1MHz", "fast", "0.5Hz", "nan", "1e99", "50 MB", "2000GHz"]
+        {
             assert!(text.parse::<Clock>().is_err(), "{text}");
         }
     }

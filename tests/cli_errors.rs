@@ -39,6 +39,8 @@ fn bad_values_are_our_errors() {
         try_option("--isa rv32i_zfoo").refuses(&["zfoo"]);
         try_option("--clock 0MHz").refuses(&["0MHz"]);
         try_option("--max-cycles many").refuses(&["many"]);
+        try_option("--max-cycles -1").refuses(&["`-1` is not a whole number"]);
+        try_option("--clock 2000GHz").refuses(&["--clock", "1000GHz"]);
         try_option("--frobnicate").refuses(&["--frobnicate"]);
         try_option("--backend textbook").refuses(&["--backend", "built-in"]);
         try_option("--param level=1").refuses(&["--param", "built-in"]);
@@ -67,7 +69,10 @@ fn mistakes_in_a_platform_file_come_with_their_line() {
     refuses("[[tamper]]\nmessage = 0\noffset = 0\nxor = \"01\"", &["line 4"]);
     refuses("[[tamper]]\nmessage = 1\noffset = 0", &["line 3", "`xor` or `replace`"]);
     refuses("peers.sever.trng.latency_cycles = 1", &["did you mean `server`"]);
-    refuses("link.queue_messages = 0", &["[link]", "queue_messages"]);
+    refuses("link.queue_messages = 0", &["line 3", "queue_messages", "1 to 1024"]);
+    refuses("[link]\ncycles_per_byte = 1\n[clint]\ntimebase_hz = 0", &["line 6", "timebase_hz"]);
+    rvcost_with("run hello.elf --accelerator", "a.toml", "version = 1\r\n\r\nport_bits = 4")
+        .refuses(&["a.toml, line 3", "port_bits"]);
     let file = |text| rvcost_with("run hello.elf --platform", "p.toml", text);
     file("version = 2\nbase = \"virt\"\nnovelty = 1").refuses(&["version 2"]);
     file("base = \"virt\"").refuses(&["version = 1"]);

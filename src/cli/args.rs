@@ -49,6 +49,7 @@ pub(super) enum Topic {
 #[derive(Args)]
 #[command(
     args_override_self = true,
+    allow_negative_numbers = true,
     after_help = "\
 Examples:
   rvcost run firmware.elf --core ibex
@@ -82,6 +83,7 @@ pub(super) struct RunArgs {
 #[derive(Args)]
 #[command(
     args_override_self = true,
+    allow_negative_numbers = true,
     after_help = "\
 Examples:
   rvcost compare

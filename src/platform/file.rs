@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rvcost_peripherals::{ClintConfig, LinkConfig, PufConfig, TrngConfig};
+use rvcost_peripherals::{Clint, ClintConfig, LinkConfig, LinkPort, PufConfig, TrngConfig};
 use serde::Deserialize;
 
 use super::Tamper;
+use crate::Clock;
+use crate::input::OutOfRange;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -29,6 +31,15 @@ pub(super) struct PlatformFile {
     pub tamper: Vec<Tamper>,
     #[serde(default)]
     pub peers: BTreeMap<String, Peer>,
+}
+
+impl PlatformFile {
+    pub(super) fn check(&self) -> Result<(), OutOfRange> {
+        let within = |table| move |error| OutOfRange { table: Some(table), error };
+        LinkPort::new(&self.link, 0).map_err(within("link"))?;
+        Clint::new(&self.clint, Clock::default().hertz()).map_err(within("clint"))?;
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

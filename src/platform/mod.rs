@@ -7,15 +7,15 @@ mod tamper;
 
 use std::path::Path;
 
-use rvcost_peripherals::{Clint, LinkPort, Puf, PufConfig, TrngConfig};
+use rvcost_peripherals::{Puf, PufConfig, TrngConfig};
 
 pub(crate) use self::board::{Board, DEVICES};
 use self::file::PlatformFile;
 pub(crate) use self::memory::{RAM_BASE, RAM_SIZE};
 pub(crate) use self::tamper::Tamper;
 use crate::error::{Error, Result};
+use crate::input;
 use crate::setup::Member;
-use crate::{Clock, input};
 
 const VIRT: &str = "virt";
 
@@ -41,11 +41,7 @@ impl Platform {
         if !input::is_path(name) {
             return Err(Error::unknown("platform", name, [VIRT]));
         }
-        let file: PlatformFile = input::read_toml(Path::new(name), file::VERSION)?;
-        let in_table = |table, error| Error::new(error).about(format!("{name}: [{table}]"));
-        LinkPort::new(&file.link, 0).map_err(|error| in_table("link", error))?;
-        Clint::new(&file.clint, Clock::default().hertz())
-            .map_err(|error| in_table("clint", error))?;
+        let file = input::read_toml(Path::new(name), file::VERSION, PlatformFile::check)?;
         Ok(Self { name: name.to_owned(), file })
     }
 
