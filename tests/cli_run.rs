@@ -164,3 +164,24 @@ fn list_shows_what_is_built_in() {
     assert!(!workloads.stdout.contains("Zicsr"));
     rvcost("--help").exits(0).prints(&["compare"]);
 }
+
+#[test]
+fn a_run_without_a_report_leaves_no_file_and_spares_an_old_one() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("report.json");
+    for line in ["run hello.elf --retire-log nowhere/log --json", "compare --isa rv32ia --json"] {
+        Done::of(command(line).arg(&path)).exits(125);
+        assert!(!path.exists(), "{line}");
+        fs::write(&path, "old").unwrap();
+        Done::of(command(line).arg(&path)).exits(125);
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        fs::remove_file(&path).unwrap();
+    }
+
+    let mut endless = command("run chatter.elf --json");
+    let mut child = endless.arg(&path).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(!path.exists());
+}

@@ -18,6 +18,7 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
     let mut destinations =
         Destinations::new(named.map(PathBuf::from).chain(args.firmware.iter().cloned()).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
+    let stdout_taken = destinations.finish();
 
     let threads = args.jobs.or_else(|| std::thread::available_parallelism().ok());
     let runs = {
@@ -32,7 +33,7 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
     // Each is written even if the other cannot be.
     let saved = json.map(|json| json.write_json(&compare::json(&runs))).transpose();
     let tables = compare::tables(&runs);
-    let shown = if destinations.stdout_taken() {
+    let shown = if stdout_taken {
         to_stderr(tables);
         Ok(())
     } else {

@@ -1,6 +1,6 @@
 //! Where results go. Every destination is checked before the run, so that none is lost after it.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,24 +11,34 @@ use crate::error::{Error, Result};
 /// A file that is known to be writable, or standard output.
 pub(super) struct Destination {
     name: String,
-    /// Still holding what it held before, until [`Destination::start`].
-    file: Option<File>,
+    target: Target,
+}
+
+/// Nothing changes on disk until [`Destination::start`], so a run that is abandoned or
+/// interrupted leaves no empty report.
+enum Target {
+    Stdout,
+    Existing(File),
+    New(PathBuf),
 }
 
 /// Opens destinations, and refuses any that is an input or is already taken.
 pub(super) struct Destinations {
     inputs: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
+    /// Files that were made only to see that they can be, and to tell them apart.
+    trials: Vec<PathBuf>,
     stdout_taken: bool,
 }
 
 impl Destinations {
     pub(super) fn new(inputs: Vec<PathBuf>) -> Self {
-        Self { inputs, outputs: Vec::new(), stdout_taken: false }
+        Self { inputs, outputs: Vec::new(), trials: Vec::new(), stdout_taken: false }
     }
 
-    /// Whether a destination is standard output, which then carries nothing else.
-    pub(super) fn stdout_taken(&self) -> bool {
+    /// Ends the checks; no destination may start before this. Returns whether one is standard
+    /// output, which then carries nothing else.
+    pub(super) fn finish(self) -> bool {
         self.stdout_taken
     }
 
@@ -47,7 +57,10 @@ impl Destinations {
             if std::mem::replace(&mut self.stdout_taken, true) {
                 return refuse("another option writes to standard output");
             }
-            return Ok(Some(Destination { name: "standard output".to_owned(), file: None }));
+            return Ok(Some(Destination {
+                name: "standard output".to_owned(),
+                target: Target::Stdout,
+            }));
         }
         if self.inputs.iter().any(|input| is_same_file(input, path)) {
             return refuse("this would overwrite an input");
@@ -60,10 +73,28 @@ impl Destinations {
             return refuse("this would overwrite an ELF file");
         }
         let name = path.display().to_string();
+        let is_new = !path.exists();
         let file = OpenOptions::new().write(true).create(true).truncate(false).open(path);
         let file = file.map_err(|error| Error::writing(&name, &error))?;
         self.outputs.push(path.to_owned());
-        Ok(Some(Destination { name, file: Some(file) }))
+        // If the path is a link, what we made is the file behind it.
+        let target = match path.canonicalize() {
+            Ok(made) if is_new => {
+                self.trials.push(made.clone());
+                Target::New(made)
+            }
+            _ => Target::Existing(file),
+        };
+        Ok(Some(Destination { name, target }))
+    }
+}
+
+impl Drop for Destinations {
+    fn drop(&mut self) {
+        for trial in &self.trials {
+            // At worst an empty file stays.
+            let _ = fs::remove_file(trial);
+        }
     }
 }
 
@@ -86,10 +117,15 @@ impl Destination {
 
     /// Empties the file and returns a writer, which the caller must flush.
     pub(super) fn start(self) -> Result<BufWriter<Box<dyn Write>>> {
-        let Some(file) = self.file else { return Ok(BufWriter::new(Box::new(io::stdout()))) };
-        if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            file.set_len(0).map_err(|error| Error::writing(&self.name, &error))?;
-        }
+        let file = match self.target {
+            Target::Stdout => return Ok(BufWriter::new(Box::new(io::stdout()))),
+            Target::New(path) => File::create(path),
+            Target::Existing(file) if file.metadata().is_ok_and(|it| it.is_file()) => {
+                file.set_len(0).map(|()| file)
+            }
+            Target::Existing(pipe_or_device) => Ok(pipe_or_device),
+        };
+        let file = file.map_err(|error| Error::writing(&self.name, &error))?;
         Ok(BufWriter::with_capacity(1 << 16, Box::new(file)))
     }
 

@@ -21,12 +21,10 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
         Destinations::new(named.map(PathBuf::from).chain([args.firmware.clone()]).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
     let log = destinations.open("--retire-log", args.retire_log.as_deref())?;
+    let stdout_taken = destinations.finish();
 
-    let mut terminal = Terminal {
-        stdout_taken: destinations.stdout_taken(),
-        mid_line: false,
-        log: log.map(RetireLog::start).transpose()?,
-    };
+    let mut terminal =
+        Terminal { stdout_taken, mid_line: false, log: log.map(RetireLog::start).transpose()? };
     let report = simulation.run(&mut terminal)?;
 
     // The figures come first: they should be seen even if a file cannot be written.
