@@ -118,3 +118,15 @@ fn tampering_that_misses_is_reported() {
     let changes = [tamper(4, 0, "xor = \"01\"\n"), tamper(1, 48, "xor = \"01\"")].concat();
     on_platform(QUICK, &changes).exits(0).says(&["warning:", "message 4", "has 48 bytes"]);
 }
+
+#[test]
+fn a_peer_has_a_limit_of_its_own() {
+    // At level 1 the node has exited while the server still computes.
+    for (level, node) in [(1, "exit"), (2, "stuck")] {
+        let line = format!("{QUICK} --param level={level}");
+        let done = on_platform(&line, "peers.server.max_instructions = 1_000_000").exits(124);
+        let report = done.says(&["error: server: ", "`peers.server.max_instructions`"]).json();
+        assert_eq!([&report["outcome"], &report["peers"][0]["outcome"]], [node, "limit"]);
+        assert_eq!(report["peers"][0]["instructions"], 1_000_000);
+    }
+}

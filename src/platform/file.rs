@@ -61,4 +61,5 @@ pub(super) struct Enrolment {
 pub(super) struct Peer {
     pub trng: TrngConfig,
     pub puf: PufConfig,
+    pub max_instructions: Option<u64>,
 }

@@ -18,6 +18,9 @@ use crate::input;
 use crate::setup::Member;
 
 const VIRT: &str = "virt";
+/// Ends a peer that spins, which the limits of the device under test cannot do. It is several
+/// times what the longest built-in run needs.
+const PEER_INSTRUCTIONS: u64 = 10_000_000_000;
 
 /// A memory map with its devices. The default is `virt`, which follows QEMU's machine.
 #[derive(Clone, Debug)]
@@ -59,6 +62,12 @@ impl Platform {
                 .about(&self.name)
                 .help("the device under test is set by [trng] and [puf], at the top")),
         }
+    }
+
+    /// How many instructions the peer of this name may retire.
+    pub(crate) fn peer_instructions(&self, name: &str) -> u64 {
+        let peer = self.file.peers.get(name);
+        peer.and_then(|peer| peer.max_instructions).unwrap_or(PEER_INSTRUCTIONS)
     }
 
     pub(crate) fn tampering(&self) -> &[Tamper] {

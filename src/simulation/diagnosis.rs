@@ -9,6 +9,8 @@ use crate::text::{grouped, printable};
 pub(super) struct Scene<'a> {
     pub machine: &'a Machine,
     pub image: &'a Image,
+    /// The party's name, unless it is under test.
+    pub peer: Option<&'a str>,
     /// The last line that the guest printed.
     pub last_words: Option<String>,
     /// The other parties, and how each has ended so far, in words.
@@ -33,9 +35,13 @@ impl Scene<'_> {
                     Limit::Instructions => (self.machine.instructions(), "instructions"),
                     Limit::Cycles => (self.machine.now(), "cycles"),
                 };
+                let setting = match self.peer {
+                    Some(name) => format!("`peers.{name}.max_{what}` in a platform file"),
+                    None => format!("--max-{what}"),
+                };
                 format!(
                     "the limit was reached after {} {what}\n  at {here}\n\
-                     help: raise --max-{what} if the guest was still making progress",
+                     help: raise {setting} if the guest was still making progress",
                     grouped(count)
                 )
             }

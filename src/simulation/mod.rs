@@ -83,6 +83,7 @@ impl<'a> Simulation<'a> {
         let scene = Scene {
             machine: &node.machine,
             image: &node.member.image,
+            peer: (!node.member.under_test).then_some(&node.member.name),
             last_words: node.last_words(),
             others: others
                 .map(|it| format!("{} {}", it.member.name, it.ending().in_short()))

@@ -1,6 +1,6 @@
 //! One party's machine, and how its run ended.
 
-use rvcost_isa_sim::{Cycle, DeviceId, Fault, Limit, Machine, Stop, Stuck};
+use rvcost_isa_sim::{Cycle, DeviceId, Fault, Limit, Limits, Machine, Stop, Stuck};
 use rvcost_peripherals::LinkPort;
 
 use super::Monitor;
@@ -51,9 +51,13 @@ impl Node {
         let entry = member.image.entry();
         let mut machine = Machine::new(member.isa, &member.core, setup.engine, bus, entry);
         machine.name_regions(member.image.region_names());
+        let mut limits = Limits::default();
         if member.under_test {
-            machine.set_limits(setup.limits);
+            limits = setup.limits;
+        } else {
+            limits.instructions = Some(setup.platform.peer_instructions(&member.name));
         }
+        machine.set_limits(limits);
         Ok(Self { member, machine, probes: Vec::new(), link, ended: None, tail: Vec::new() })
     }
 
