@@ -140,6 +140,20 @@ impl Report {
         std::iter::once(self).chain(&self.peers)
     }
 
+    /// A line for each variable that `--get` asked for, with its party if there are several.
+    pub(crate) fn symbol_lines(&self) -> String {
+        let lines = self.parties().flat_map(|party| {
+            let prefix = self.prefix(party);
+            party.symbols.iter().map(move |(name, bytes)| format!("{prefix}{name} = {bytes}\n"))
+        });
+        lines.collect()
+    }
+
+    /// What tells a line about `party` from those about the others.
+    pub(crate) fn prefix(&self, party: &Report) -> String {
+        if self.peers.is_empty() { String::new() } else { format!("{}: ", party.party) }
+    }
+
     pub(crate) fn region(&self, name: &str) -> Option<&Region> {
         self.regions.iter().find(|region| region.name == name)
     }

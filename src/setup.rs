@@ -179,6 +179,17 @@ impl Setup {
         Ok(members)
     }
 
+    /// A warning, if the report names an accelerator that had no part in its figures.
+    pub(crate) fn idle_accelerator(&self) -> Option<String> {
+        let backend = self.resolved_backend(self.firmware.workload()?).ok()?;
+        (self.accelerator.is_some() && !backend.needs_accelerator).then(|| {
+            format!(
+                "the `{}` back end does not use the accelerator; leave --backend out",
+                backend.name
+            )
+        })
+    }
+
     pub(crate) fn resolved_backend(&self, workload: &Workload) -> Result<&'static Backend> {
         let backends = workload.backends;
         let Some(name) = &self.backend else {

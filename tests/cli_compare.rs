@@ -110,3 +110,19 @@ fn an_accelerator_from_a_file_gets_its_own_column() {
     assert!(row.len() == 4 && row[2] > 4 * row[3], "{}", done.stdout);
     done.prints(&["narrow.toml", "medium"]);
 }
+
+#[test]
+fn variables_are_shown_for_each_variant() {
+    rvcost("compare hello.elf --core ideal,ibex --get answer")
+        .exits(0)
+        .prints(&["on ideal\n  answer = 2a000000\n", "on ibex\n  answer = 2a000000\n"]);
+}
+
+#[test]
+fn the_papers_cycles_are_called_published_only_if_they_are() {
+    let line = "compare --backend accelerator --core ideal --param level=1";
+    rvcost(line).exits(0).prints(&["261,052,339", "as published"]);
+    rvcost(&format!("{line} --param sessions=2"))
+        .exits(0)
+        .prints(&["522,104,678", "times the runs of each step"]);
+}

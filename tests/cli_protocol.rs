@@ -130,3 +130,12 @@ fn a_peer_has_a_limit_of_its_own() {
         assert_eq!(report["peers"][0]["instructions"], 1_000_000);
     }
 }
+
+#[test]
+fn an_accelerator_that_the_back_end_ignores_is_reported() {
+    let line = "run primitives --core ideal --accelerator medium --json -";
+    assert_eq!(rvcost(line).exits(0).json()["warnings"], json!([]));
+    rvcost(&format!("{line} --backend rustcrypto"))
+        .exits(0)
+        .says(&["does not use the accelerator"]);
+}

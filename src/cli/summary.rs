@@ -16,19 +16,11 @@ pub(super) fn summary(report: &Report) -> String {
         let messages = counted(report.messages.len() as u64, "message");
         text += &format!("link: {messages}, {}\n", counted(report.bytes_sent(), "byte"));
     }
-    for party in report.parties() {
-        for (name, bytes) in &party.symbols {
-            text += &format!("{}{name} = {bytes}\n", prefix(report, party));
-        }
-    }
+    text += &report.symbol_lines();
     for warning in &report.warnings {
         text += &format!("warning: {warning}\n");
     }
     text + &failures(report)
-}
-
-fn prefix(report: &Report, party: &Report) -> String {
-    if report.peers.is_empty() { String::new() } else { format!("{}: ", party.party) }
 }
 
 fn totals(party: &Report) -> String {
@@ -95,7 +87,7 @@ fn failures(report: &Report) -> String {
     let parties = [("error", culprit)].into_iter().chain(others.map(|party| ("note", party)));
     parties
         .filter_map(|(kind, party)| {
-            Some(format!("{kind}: {}{}\n", prefix(report, party), party.diagnosis.as_ref()?))
+            Some(format!("{kind}: {}{}\n", report.prefix(party), party.diagnosis.as_ref()?))
         })
         .collect()
 }

@@ -44,9 +44,7 @@ impl Run {
             None => format!("{:?}", culprit.outcome).to_lowercase(),
         };
         let diagnosis = culprit.diagnosis.clone().unwrap_or_default();
-        let party =
-            if report.peers.is_empty() { String::new() } else { format!("{}: ", culprit.party) };
-        Some((word, party + &diagnosis))
+        Some((word, report.prefix(culprit) + &diagnosis))
     }
 
     fn label(&self) -> Label {
@@ -121,7 +119,8 @@ pub(crate) fn json(runs: &[Run]) -> impl Serialize {
     Document { schema: SCHEMA, runs: entries.collect() }
 }
 
-/// A table of steps for each built-in workload, one table for all files, and then what failed.
+/// A table of steps for each built-in workload, one table for all files, and then variables and
+/// failures.
 pub(crate) fn tables(runs: &[Run]) -> String {
     let mut sections = Vec::new();
     let mut files = Vec::new();
@@ -135,6 +134,10 @@ pub(crate) fn tables(runs: &[Run]) -> String {
         sections.push(files::render(&files));
     }
     for run in runs {
+        let symbols = run.result.as_ref().map(Report::symbol_lines).unwrap_or_default();
+        if !symbols.is_empty() {
+            sections.push(format!("{}\n{}", run.label(), textwrap::indent(&symbols, "  ")));
+        }
         let warnings = run.result.iter().flat_map(|report| &report.warnings);
         sections.extend(warnings.map(|warning| remark(run, "warning", warning)));
         sections.extend(run.failure().map(|(_, explanation)| remark(run, "failed", &explanation)));

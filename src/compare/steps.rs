@@ -197,8 +197,11 @@ impl<'a> Sheet<'a> {
         }
         let mut sources = format!("Time is at {}.", self.runs[0].setup.clock);
         if let Some(table) = paper_table.filter(|_| !self.paper_isas.is_empty()) {
+            let mut regions = self.reports().take(1).flat_map(|report| &report.regions);
+            let repeated = regions.any(|region| region.calls > 1);
+            let how = if repeated { "times the runs of each step" } else { "as published" };
             sources +=
-                &format!(" \"The paper\" is its {table}, as published; the rest is simulated.");
+                &format!(" The paper's cycles are its {table}, {how}; the rest is simulated.");
         }
         notes.push(sources);
         if let Some(first) = self.reports().next() {

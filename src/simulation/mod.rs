@@ -71,7 +71,8 @@ impl<'a> Simulation<'a> {
         let mut peers: Vec<Report> =
             (0..self.nodes.len()).map(|index| self.report(index)).collect();
         let report = peers.remove(self.subject);
-        let (messages, warnings) = network.finish();
+        let (messages, mut warnings) = network.finish();
+        warnings.extend(self.setup.idle_accelerator());
         Ok(Report { messages, warnings, peers, ..report })
     }
 
