@@ -1,0 +1,160 @@
+//! Every engine agrees with the stepper, at every stop of random programs on every core.
+//!
+//! `RVCOST_CASES=5000` runs that many programs, and `RVCOST_SEED=7` begins with that one.
+
+mod cores;
+mod pieces;
+mod program;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use rvcost_isa_sim::{
+    Bus, Cause, Core, Cycle, Engine, Ext, Limits, Machine, Memory, Region, Stop, Stream, Tally,
+};
+
+use self::program::{DATA, Program, ROUNDS, SIZE, SLOW};
+use self::support::devices::{Probe, Stopwatch};
+use self::support::{ENGINES, RAM};
+
+const CASES: u64 = 48;
+/// Ends the few programs whose loops multiply.
+const MAX_INSTRUCTIONS: u64 = 200_000;
+
+/// All that can be seen of a machine that has stopped.
+#[derive(Debug, PartialEq)]
+struct Snapshot {
+    stop: Stop,
+    pc: u32,
+    now: Cycle,
+    instructions: u64,
+    registers: [u32; 32],
+    tally: Tally,
+    regions: Vec<Region>,
+    output: Vec<(Stream, Vec<u8>)>,
+    /// A hash of the memories, at the last stop.
+    memory: Option<u64>,
+}
+
+fn machine(program: &Program, core: &Core, engine: Engine, rng: &mut Rng) -> Machine {
+    let ram = Memory { wait_states: rng.u8(..8) / 7, ..Memory::ram("ram", RAM, SIZE) };
+    let slow = Memory { wait_states: rng.u8(1..5), ..Memory::ram("slow", SLOW, SIZE) };
+    let mut bus = Bus::new(vec![ram, slow]).unwrap();
+    Probe { remote: rng.u8(..4) == 0, ..Probe::default() }.attach(&mut bus);
+    bus.attach_coprocessor(0, Box::new(Stopwatch)).unwrap();
+    for code in &program.code {
+        let mut data = [0; 4096];
+        rng.fill(&mut data);
+        bus.write(code.base, &code.bytes).unwrap();
+        bus.write(code.base + DATA, &data).unwrap();
+    }
+    Machine::new(program.isa, core, engine, bus, program.entry)
+}
+
+fn memory_hash(machine: &Machine) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for memory in machine.bus().memories() {
+        let mut bytes = vec![0; memory.size as usize];
+        machine.bus().read(memory.base, &mut bytes).unwrap();
+        bytes.hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// Runs to the end, as an owner would who keeps moving limits, breakpoints and the horizon.
+fn run(program: &Program, core: &Core, engine: Engine, mut rng: Rng) -> Vec<Snapshot> {
+    let mut machine = machine(program, core, engine, &mut rng);
+    let stride = rng.choice([2_000, 20_000, 1_000_000]).unwrap();
+    let (mut snapshots, mut breakpoint) = (Vec::new(), None);
+    loop {
+        let instructions = (machine.instructions() + rng.u64(1..stride)).min(MAX_INSTRUCTIONS);
+        let cycles = machine.now() + rng.u64(1..2 * stride);
+        machine.set_limits(Limits { instructions: Some(instructions), cycles: Some(cycles) });
+        if let Some(pc) = breakpoint.take() {
+            machine.remove_breakpoint(pc);
+        } else if rng.u8(..16) == 0 {
+            let pc = *rng.choice(&program.code[0].starts).unwrap();
+            machine.add_breakpoint(*breakpoint.insert(pc));
+        }
+        let stop = machine.run(machine.now() + rng.u64(1..4 * stride));
+        let ended = matches!(stop, Stop::Exit(_) | Stop::Stuck(_) | Stop::Fault(_))
+            || machine.instructions() >= MAX_INSTRUCTIONS;
+        snapshots.push(Snapshot {
+            stop,
+            pc: machine.pc(),
+            now: machine.now(),
+            instructions: machine.instructions(),
+            registers: machine.registers(),
+            tally: machine.tally(),
+            regions: machine.regions(),
+            output: machine.take_output(),
+            memory: ended.then(|| memory_hash(&machine)),
+        });
+        if ended {
+            return snapshots;
+        }
+    }
+}
+
+/// The last snapshot, on which all engines agree as on those before it.
+fn compare(program: &Program, core: &Core, rng: &Rng) -> Snapshot {
+    let mut expected = run(program, core, ENGINES[0], rng.clone());
+    for stop in &expected {
+        assert_eq!((stop.tally.cycles(), stop.tally.instructions()), (stop.now, stop.instructions));
+    }
+    for &engine in &ENGINES[1..] {
+        let actual = run(program, core, engine, rng.clone());
+        for (index, (expected, actual)) in expected.iter().zip(&actual).enumerate() {
+            assert_eq!(expected, actual, "{engine:?} (right) differs at stop {index}");
+        }
+    }
+    expected.pop().unwrap()
+}
+
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+#[test]
+fn engines_agree() {
+    let (first, cases) = (setting("RVCOST_SEED").unwrap_or(0), setting("RVCOST_CASES"));
+    let cases = cases.unwrap_or(CASES);
+    let (mut tallies, mut finished) = (Vec::new(), 0);
+    for seed in first..first + cases {
+        let mut rng = Rng::with_seed(seed);
+        let program = program::generate(&mut rng, seed as usize);
+        for (name, core) in cores::all(&mut rng) {
+            let rng = rng.fork();
+            let last = catch_unwind(AssertUnwindSafe(|| compare(&program, &core, &rng)));
+            let last = last.unwrap_or_else(|_| {
+                panic!("RVCOST_SEED={seed} RVCOST_CASES=1 fails on this core:\n{name}")
+            });
+            let in_ending = last.pc >= program.ending || last.pc == 0;
+            finished += usize::from(in_ending && last.registers[ROUNDS as usize] == 0);
+            tallies.push(last.tally);
+        }
+    }
+    if cases >= CASES {
+        check_reach(&tallies, finished);
+    }
+}
+
+/// Agreement on programs that die early would mean nothing.
+fn check_reach(tallies: &[Tally], finished: usize) {
+    let runs = tallies.len();
+    let mean = tallies.iter().map(Tally::instructions).sum::<u64>() / runs as u64;
+    println!("{runs} runs of {mean} instructions on average; {finished} ran all their rounds");
+    assert!(mean > 10_000 && finished > runs * 9 / 10);
+    let is_common =
+        |count: &dyn Fn(&Tally) -> u64| tallies.iter().filter(|t| count(t) > 0).count() > runs / 25;
+    for &cause in Cause::ALL {
+        assert!(is_common(&|tally| tally.cause(cause)), "few runs spend a cycle on {cause:?}");
+    }
+    for ext in [Ext::I, Ext::M, Ext::A, Ext::C, Ext::Zicsr, Ext::Zifencei] {
+        assert!(is_common(&|tally| tally.executed(ext)), "few runs use {ext:?}");
+    }
+}
