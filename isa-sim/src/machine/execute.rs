@@ -206,7 +206,8 @@ impl Machine {
         now: Cycle,
         access: impl FnOnce(&mut dyn Device, &mut dyn Context, u32) -> Result<Reply, BusFault>,
     ) -> Result<Reply, BusFault> {
-        self.deadline = 0;
+        // The device may write the reserved word.
+        (self.reservation, self.deadline) = (None, 0);
         let bus = &mut self.board.bus;
         let slot = &mut bus.slots[slot];
         let mut visit = Visit {

@@ -156,7 +156,8 @@ impl Machine {
         };
         let completion = unit.execute(&mut visit, Command { word: insn.word, rs1, rs2 });
         self.port.record(index, taken, &completion);
-        self.deadline = 0;
+        // It may have written the reserved word.
+        (self.reservation, self.deadline) = (None, 0);
         if insn.has_rd {
             self.board.set(insn.rd, completion.value);
             let after = taken + u64::from(completion.respond_after) - self.now;

@@ -41,7 +41,7 @@ struct Snapshot {
 
 fn machine(program: &Program, core: &Core, engine: Engine, rng: &mut Rng) -> Machine {
     let ram = Memory { wait_states: rng.u8(..8) / 7, ..Memory::ram("ram", RAM, SIZE) };
-    let slow = Memory { wait_states: rng.u8(1..5), ..Memory::ram("slow", SLOW, SIZE) };
+    let slow = Memory { wait_states: rng.u8(..5), ..Memory::ram("slow", SLOW, SIZE) };
     let mut bus = Bus::new(vec![ram, slow]).unwrap();
     Probe { remote: rng.u8(..4) == 0, ..Probe::default() }.attach(&mut bus);
     bus.attach_coprocessor(0, Box::new(Stopwatch)).unwrap();

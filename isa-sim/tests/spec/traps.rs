@@ -155,3 +155,10 @@ fn a_store_conditional_needs_a_fresh_reservation_of_its_address() {
     let main = [&li(5, DATA)[..], &[addi(6, 5, 64)], &tries, &[try_into(13, 6)]].concat();
     assert_eq!(program(&main).run().x[10..14], [1, 0, 1, 1]);
 }
+
+#[test]
+fn a_store_conditional_fails_after_a_write_by_a_coprocessor() {
+    let write = r_type(0x0b, 2, 0, [0, 5, 0]);
+    let main = [&li(5, DATA)[..], &[atomic(2, [0, 5, 0]), write, atomic(3, [10, 5, 5])]].concat();
+    assert_eq!(program(&main).run().x[10], 1);
+}
