@@ -20,7 +20,7 @@ use self::program::{DATA, Program, ROUNDS, SIZE, SLOW};
 use self::support::devices::{Probe, Stopwatch};
 use self::support::{ENGINES, RAM};
 
-const CASES: u64 = 48;
+const CASES: u64 = 50;
 /// Ends the few programs whose loops multiply.
 const MAX_INSTRUCTIONS: u64 = 200_000;
 

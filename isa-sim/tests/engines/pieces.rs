@@ -35,6 +35,7 @@ pub const PIECES: &[(usize, Piece)] = &[
     (1, exception),
     (1, sleep),
     (1, rewrite),
+    (1, rewrite_wrong_path),
 ];
 
 fn compute(g: &mut Generator) {
@@ -303,4 +304,18 @@ fn rewrite(g: &mut Generator) {
     computations(g, 2);
     let target = before.unwrap_or_else(|| victim(g)) + 3;
     g.code.patch(distance, li(SPARE, target.wrapping_sub(harmless)));
+}
+
+/// A word that never runs, but that fetch may stray into, is a call in some rounds.
+fn rewrite_wrong_path(g: &mut Generator) {
+    if !g.code.here().is_multiple_of(4) {
+        g.code.emit([C_NOP]);
+    }
+    let (period, call) = (g.pick(&[1, 8, 32]), jal(1, 4 * g.rng.i32(1..2000)));
+    g.code.emit(li(SPARE, (call - jal(1, 0)) / period));
+    g.code.emit([andi(SCRATCH, ROUNDS, period as i32), multiply(0, [SPARE, SPARE, SCRATCH])]);
+    g.code.emit([branch(BEQ, SCRATCH, 0, 8), addi(SPARE, SPARE, (jal(1, 0) - NOP) as i32)]);
+    // The first of these is `auipc`.
+    g.code.emit([SCRATCH << 7 | 0x17, addi(SPARE, SPARE, NOP as i32)]);
+    g.code.emit([store(WORD, SPARE, SCRATCH, 16), branch(BEQ, 0, 0, 8), NOP]);
 }
