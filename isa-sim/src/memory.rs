@@ -194,8 +194,15 @@ impl Banks {
     }
 
     /// An aligned read of code.
-    #[inline]
+    #[inline(always)]
     pub fn code(&self, address: u32, width: Width) -> Option<u32> {
+        self.main
+            .load(address, width)
+            .filter(|_| self.main.memory.executable)
+            .or_else(|| self.other_code(address, width))
+    }
+
+    fn other_code(&self, address: u32, width: Width) -> Option<u32> {
         self.find(address).filter(|bank| bank.memory.executable)?.load(address, width)
     }
 

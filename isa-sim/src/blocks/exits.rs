@@ -1,6 +1,6 @@
 //! The operations that end a block, and follow an edge to the next.
 
-use super::graph::{Budget, Direct, Edge, Exit, Graph, Node, Op, Way};
+use super::graph::{Budget, Direct, Edge, Exit, Graph, Handler, Node, Op, Way};
 use crate::machine::board::Board;
 use crate::timing::Steer;
 use crate::timing::predictor::Verdict;
@@ -17,28 +17,32 @@ fn cross<'a, const CACHED: bool>(
     board: &Board,
     graph: &'a Graph,
     edge: &Edge,
+    op: u32,
     budget: Budget,
-) -> Option<(&'a Op, &'a [Op], &'a Node, Budget)> {
+) -> Option<(Handler, &'a [Op], &'a Node, Budget)> {
     let left = budget.spend(edge.cost)?;
-    if CACHED && !board.tables.icache.surely_present(edge.line) {
+    let icache = &board.tables.icache;
+    let [first, last] = edge.lines;
+    if CACHED && !(icache.surely_present(first) && (last == first || icache.surely_present(last))) {
         return None;
     }
-    let first = graph.ops.get(edge.op as usize)?;
-    let node = graph.nodes.get(edge.node as usize)?;
+    let run = graph.ops.get(op as usize)?.run;
+    let end = (run, &graph.ops[op as usize..], graph.nodes.get(edge.node as usize)?, left);
     edge.count.set(edge.count.get().wrapping_add(1));
-    Some((first, &graph.ops[edge.op as usize..], node, left))
+    Some(end)
 }
 
+/// Follows one of the node's own edges, to the operation `op`.
 #[inline(always)]
 fn direct<const CACHED: bool>(
     board: &mut Board,
     graph: &Graph,
     node: &Node,
-    way: Direct,
+    (way, op): (Direct, u32),
     budget: Budget,
 ) {
-    match cross::<CACHED>(board, graph, &node.edges[way as usize], budget) {
-        Some((first, ops, node, left)) => (first.run)(board, ops, graph, node, left),
+    match cross::<CACHED>(board, graph, &node.edges[way as usize], op, budget) {
+        Some((run, ops, node, left)) => run(board, ops, graph, node, left),
         None => leave(graph, node, Way::Direct(way), budget),
     }
 }
@@ -53,10 +57,16 @@ fn computed<const CACHED: bool>(
 ) {
     let (key, index) = Graph::computed_key(node.id, steer, taken, next);
     let entry = Some(&graph.computed[index]).filter(|entry| entry.key == key);
-    match entry.and_then(|entry| cross::<CACHED>(board, graph, &entry.edge, budget)) {
-        Some((first, ops, node, left)) => (first.run)(board, ops, graph, node, left),
+    match entry.and_then(|entry| cross::<CACHED>(board, graph, &entry.edge, entry.op, budget)) {
+        Some((run, ops, node, left)) => run(board, ops, graph, node, left),
         None => leave(graph, node, Way::Computed { steer, taken, next }, budget),
     }
+}
+
+/// The first operation on one side of the branch or `jal` that `ops` begins with.
+#[inline(always)]
+fn successor(ops: &[Op], taken: bool) -> u32 {
+    ops.get(usize::from(!taken)).map_or(u32::MAX, |op| op.imm)
 }
 
 /// Runs the whole predictor. Kept apart, so that its locals do not outlive the call to the
@@ -67,14 +77,13 @@ fn resolve(board: &mut Board, node: &Node, taken: bool, next: u32) -> (Steer, Op
     tables.predictor.resolve(&node.control, node.look, (taken, next), &mut tables.icache, code)
 }
 
-/// Ends a block where the predictor's shortcuts do not apply.
-#[inline(never)]
-fn surprise<const FIXED: bool>(
+/// Ends a block with the whole predictor. `op` is the first operation at a fixed `next`.
+#[inline(always)]
+fn surprise(
     board: &mut Board,
-    taken: bool,
-    next: u32,
     graph: &Graph,
     node: &Node,
+    (taken, next, op): (bool, u32, Option<u32>),
     budget: Budget,
 ) {
     let (steer, refill) = resolve(board, node, taken, next);
@@ -82,15 +91,38 @@ fn surprise<const FIXED: bool>(
         let way = Way::Computed { steer, taken, next };
         return graph.exit.set(Some(Exit { node: node.id, way, budget, refill }));
     }
-    let way = match (steer, taken) {
-        (Steer::Through, false) if FIXED => Direct::Straight,
-        (Steer::Hit, true) if FIXED => Direct::Taken,
-        (Steer::Late, true) if FIXED => Direct::TakenLate,
-        (Steer::Wrong, true) if FIXED => Direct::TakenWrong,
-        (Steer::Wrong, false) if FIXED => Direct::StraightWrong,
+    let way = match (steer, taken, op) {
+        (Steer::Through, false, Some(op)) | (Steer::Hit, true, Some(op)) => (right_way(taken), op),
+        (Steer::Late, true, Some(op)) => (Direct::TakenLate, op),
+        (Steer::Wrong, _, Some(op)) => (wrong_way(taken), op),
         _ => return computed::<true>(board, graph, node, (steer, taken, next), budget),
     };
     direct::<true>(board, graph, node, way, budget);
+}
+
+#[inline(never)]
+fn fixed_surprise<const TAKEN: bool>(
+    board: &mut Board,
+    ops: &[Op],
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let next = if TAKEN { node.target } else { node.fall_through };
+    surprise(board, graph, node, (TAKEN, next, Some(successor(ops, TAKEN))), budget);
+}
+
+#[inline(never)]
+fn computed_surprise(board: &mut Board, next: u32, graph: &Graph, node: &Node, budget: Budget) {
+    surprise(board, graph, node, (true, next, None), budget);
+}
+
+const fn right_way(taken: bool) -> Direct {
+    if taken { Direct::Taken } else { Direct::Straight }
+}
+
+const fn wrong_way(taken: bool) -> Direct {
+    if taken { Direct::TakenWrong } else { Direct::StraightWrong }
 }
 
 /// Ends a block whose branch has been decided.
@@ -102,49 +134,38 @@ pub(super) fn branch<const TAKEN: bool, const CACHED: bool>(
     node: &Node,
     budget: Budget,
 ) {
-    match CACHED {
-        true => predicted_branch::<TAKEN>(board, ops, graph, node, budget),
-        false => direct::<false>(board, graph, node, way(TAKEN), budget),
+    if CACHED {
+        predicted_branch::<TAKEN, false>(board, ops, graph, node, budget);
+    } else {
+        direct::<false>(board, graph, node, (right_way(TAKEN), successor(ops, TAKEN)), budget);
     }
 }
 
-const fn way(taken: bool) -> Direct {
-    if taken { Direct::Taken } else { Direct::Straight }
-}
-
-const fn wrong_way(taken: bool) -> Direct {
-    if taken { Direct::TakenWrong } else { Direct::StraightWrong }
-}
-
+/// Tries the predictor's shortcuts: first that for a branch in the BTB, then the `LATE` one.
 #[inline(never)]
-fn predicted_branch<const TAKEN: bool>(
+fn predicted_branch<const TAKEN: bool, const LATE: bool>(
     board: &mut Board,
     ops: &[Op],
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
-    let tables = &mut board.tables;
+    let (tables, op) = (&mut board.tables, successor(ops, TAKEN));
     let verdict = node.shortcut.as_ref().and_then(|shortcut| {
-        tables.predictor.quick_branch::<TAKEN>(shortcut, &node.look, &tables.icache)
+        tables.predictor.quick_branch::<TAKEN, LATE>(shortcut, &node.look, &tables.icache)
     });
     match verdict {
-        Some(Verdict { strays: true, late: true, .. }) => {
-            strayed::<TAKEN, true>(board, ops, graph, node, budget)
-        }
         Some(Verdict { strays: true, .. }) => {
-            strayed::<TAKEN, false>(board, ops, graph, node, budget)
+            strayed::<TAKEN, LATE>(board, op, graph, node, budget)
         }
-        Some(Verdict { wrong, late, .. }) => {
-            let right = if late && TAKEN { Direct::TakenLate } else { way(TAKEN) };
+        Some(Verdict { wrong, .. }) => {
+            let right = if LATE && TAKEN { Direct::TakenLate } else { right_way(TAKEN) };
             let way = std::hint::select_unpredictable(wrong, wrong_way(TAKEN), right);
-            direct::<true>(board, graph, node, way, budget);
+            direct::<true>(board, graph, node, (way, op), budget);
         }
-        None if node.predicted => {
-            let next = if TAKEN { node.target } else { node.fall_through };
-            surprise::<true>(board, TAKEN, next, graph, node, budget);
-        }
-        None => direct::<true>(board, graph, node, way(TAKEN), budget),
+        None if !LATE => predicted_branch::<TAKEN, true>(board, ops, graph, node, budget),
+        None if node.predicted => fixed_surprise::<TAKEN>(board, ops, graph, node, budget),
+        None => direct::<true>(board, graph, node, (right_way(TAKEN), op), budget),
     }
 }
 
@@ -158,14 +179,14 @@ fn stray(board: &mut Board, node: &Node, taken: bool, late: bool) -> Option<i8> 
 #[inline(never)]
 fn strayed<const TAKEN: bool, const LATE: bool>(
     board: &mut Board,
-    _: &[Op],
+    op: u32,
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
     let way = wrong_way(TAKEN);
     match stray(board, node, TAKEN, LATE) {
-        None => direct::<true>(board, graph, node, way, budget),
+        None => direct::<true>(board, graph, node, (way, op), budget),
         refill => {
             graph.exit.set(Some(Exit { node: node.id, way: Way::Direct(way), budget, refill }))
         }
@@ -186,14 +207,12 @@ pub(super) fn jal<const CACHED: bool>(
 ) {
     let [op, ..] = ops else { return };
     board.registers[usize::from(op.rd)] = node.fall_through;
-    if !CACHED || !node.predicted {
-        return direct::<CACHED>(board, graph, node, Direct::Taken, budget);
-    }
-    match quick_jump(board, node, node.target) {
-        Some(Steer::Late) => direct::<true>(board, graph, node, Direct::TakenLate, budget),
-        Some(_) => direct::<true>(board, graph, node, Direct::Taken, budget),
-        None => surprise::<true>(board, true, node.target, graph, node, budget),
-    }
+    let way = match (CACHED && node.predicted).then(|| quick_jump(board, node, node.target)) {
+        Some(None) => return fixed_surprise::<true>(board, ops, graph, node, budget),
+        Some(Some(Steer::Late)) => Direct::TakenLate,
+        _ => Direct::Taken,
+    };
+    direct::<CACHED>(board, graph, node, (way, op.imm), budget);
 }
 
 /// The operation's `rs2` holds the bits that a target must not have.
@@ -215,38 +234,24 @@ pub(super) fn jalr<const CACHED: bool>(
     } else if let Some(steer) = quick_jump(board, node, target) {
         computed::<true>(board, graph, node, (steer, true, target), budget);
     } else {
-        surprise::<false>(board, true, target, graph, node, budget);
+        computed_surprise(board, target, graph, node, budget);
     }
 }
 
-/// Ends a block that has reached its greatest length.
+/// Ends a block at its greatest length, or at the end of a line of the instruction cache.
 pub(super) fn straight<const CACHED: bool>(
-    board: &mut Board,
-    _: &[Op],
-    graph: &Graph,
-    node: &Node,
-    budget: Budget,
-) {
-    direct::<CACHED>(board, graph, node, Direct::Straight, budget);
-}
-
-/// Ends a block before an instruction that only the stepper can run.
-pub(super) fn to_stepper(_: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
-    let [op, ..] = ops else { return };
-    leave(graph, node, Way::Before(op.index), budget);
-}
-
-/// Goes on only if the line in the operation's `imm` is in the instruction cache.
-pub(super) fn line_guard(
     board: &mut Board,
     ops: &[Op],
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
-    let [op, next, ..] = ops else { return };
-    match board.tables.icache.surely_present(op.imm) {
-        true => (next.run)(board, &ops[1..], graph, node, budget),
-        false => leave(graph, node, Way::Unfetched(op.index), budget),
-    }
+    let [op, ..] = ops else { return };
+    direct::<CACHED>(board, graph, node, (Direct::Straight, op.imm), budget);
+}
+
+/// Ends a block before an instruction that only the stepper can run.
+pub(super) fn to_stepper(_: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
+    let [op, ..] = ops else { return };
+    leave(graph, node, Way::Before(op.index), budget);
 }

@@ -16,6 +16,9 @@ pub(super) type Handler = fn(&mut Board, &[Op], &Graph, &Node, Budget);
 #[derive(Clone, Copy)]
 pub(super) struct Op {
     pub run: Handler,
+    /// For a branch or `jal`, the first operation at its target; for the operation that closes
+    /// a block, the first one behind it. Those are set when an edge that way is armed, and are
+    /// kept here so that running code need not wait for the edge.
     pub imm: u32,
     pub rd: u8,
     pub rs1: u8,
@@ -61,14 +64,13 @@ pub(super) struct Edge {
     /// How often it was followed since its receipt was last added to the tally.
     pub count: Cell<u32>,
     pub node: u32,
-    /// The first operation there, and its line in the instruction cache.
-    pub op: u32,
-    pub line: u32,
+    /// The lines of the instruction cache that the first instruction there lies in.
+    pub lines: [u32; 2],
 }
 
 impl Default for Edge {
     fn default() -> Self {
-        Self { cost: Budget::PROHIBITIVE, count: Cell::new(0), node: 0, op: 0, line: 0 }
+        Self { cost: Budget::PROHIBITIVE, count: Cell::new(0), node: 0, lines: [0; 2] }
     }
 }
 
@@ -77,8 +79,6 @@ impl Default for Edge {
 pub(super) enum Way {
     /// Before the instruction with this index, which the stepper must run.
     Before(u8),
-    /// Before the instruction with this index, which may miss the instruction cache.
-    Unfetched(u8),
     /// Behind its last instruction, by one of the node's own edges.
     Direct(Direct),
     /// Behind its last instruction, in any other way.
@@ -96,7 +96,9 @@ pub(super) enum Direct {
     TakenLate,
 }
 
+/// Its size is a power of two, to be quick to index.
 #[derive(Default)]
+#[repr(C, align(256))]
 pub(super) struct Node {
     pub edges: [Edge; 5],
     pub id: u32,
@@ -130,6 +132,8 @@ const COMPUTED: usize = 4096;
 #[derive(Clone, Default)]
 pub(super) struct Computed {
     pub key: u64,
+    /// The first operation at its end.
+    pub op: u32,
     pub edge: Edge,
 }
 

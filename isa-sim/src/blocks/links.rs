@@ -30,6 +30,8 @@ pub(super) struct Version {
     pub starved: Option<Starved>,
     /// The version with a miss that was last needed in its place.
     twin: Option<u32>,
+    /// The links of the node's own edges, which are looked up more often than the rest.
+    direct: [Option<u32>; 5],
 }
 
 /// What the dispatcher knows of a way out of a node.
@@ -202,6 +204,7 @@ impl Links {
             miss,
             starved,
             twin: None,
+            direct: [None; 5],
         });
         self.graph.nodes.push(node);
         self.node_ids.insert((pc, state, miss), id);
@@ -209,16 +212,20 @@ impl Links {
     }
 
     /// The link for a way out of a node. Leaves the pipeline in any state.
+    #[inline]
     pub fn link(&mut self, machine: &mut Machine, from: u32, way: Way) -> u32 {
-        if let Some(&id) = self.link_ids.get(&(from, way)) {
-            return id;
-        }
+        let known = match way {
+            Way::Direct(way) => self.versions[from as usize].direct[way as usize],
+            _ => self.link_ids.get(&(from, way)).copied(),
+        };
+        known.unwrap_or_else(|| self.new_link(machine, from, way))
+    }
+
+    fn new_link(&mut self, machine: &mut Machine, from: u32, way: Way) -> u32 {
         let (version, node) = (self.versions[from as usize], &self.graph.nodes[from as usize]);
         let block = &self.blocks[version.block as usize];
         let (count, steer, taken, next) = match way {
-            Way::Before(index) | Way::Unfetched(index) => {
-                (index.into(), Steer::Through, false, None)
-            }
+            Way::Before(index) => (index.into(), Steer::Through, false, None),
             Way::Computed { steer, taken, next } => (block.insns.len(), steer, taken, Some(next)),
             Way::Direct(direct) => {
                 let (steer, taken) = match direct {
@@ -252,14 +259,18 @@ impl Links {
             to: None,
             armed: false,
         });
-        self.link_ids.insert((from, way), self.links.len() as u32 - 1);
-        self.links.len() as u32 - 1
+        let id = self.links.len() as u32 - 1;
+        match way {
+            Way::Direct(way) => self.versions[from as usize].direct[way as usize] = Some(id),
+            _ => drop(self.link_ids.insert((from, way), id)),
+        }
+        id
     }
 
     fn edge(&mut self, id: u32) -> Option<&mut Edge> {
         let Link { from, way, .. } = self.links[id as usize];
         match way {
-            Way::Before(_) | Way::Unfetched(_) => None,
+            Way::Before(_) => None,
             Way::Direct(way) => Some(&mut self.graph.nodes[from as usize].edges[way as usize]),
             Way::Computed { steer, taken, next } => {
                 let (key, index) = Graph::computed_key(from, steer, taken, next);
@@ -278,25 +289,42 @@ impl Links {
         count > 0
     }
 
+    /// Books one pass over a link.
+    #[inline]
+    pub fn pass(&mut self, id: u32, tally: &mut Tally) {
+        let link = &self.links[id as usize];
+        match link.way {
+            Way::Direct(way) if link.armed => {
+                *self.graph.nodes[link.from as usize].edges[way as usize].count.get_mut() += 1;
+            }
+            _ => link.receipt.add_to(tally, 1),
+        }
+    }
+
     /// Lets running code follow a link to the node `to` by itself.
     pub fn arm(&mut self, machine: &mut Machine, id: u32, to: u32) {
-        let Link { from, way, cycles, instructions, .. } = self.links[id as usize];
-        let version = self.versions[to as usize];
-        // The dispatcher must see the way into an instruction that may fault, to say who jumped.
-        if version.first.is_none() || matches!(way, Way::Unfetched(_)) {
+        let Link { from, way, cycles, instructions, armed, .. } = self.links[id as usize];
+        if armed && matches!(way, Way::Direct(_)) {
             return;
         }
+        let Version { first, first_op, .. } = self.versions[to as usize];
+        // The dispatcher must see the way into an instruction that may fault, to say who jumped.
+        let Some(first) = first else { return };
         if let Way::Computed { steer, taken, next } = way {
             let (key, index) = Graph::computed_key(from, steer, taken, next);
             if let Some(tenant) = self.tenants.insert(index, id) {
                 self.collect(tenant, &mut machine.tally);
             }
-            self.graph.computed[index].key = key;
+            (self.graph.computed[index].key, self.graph.computed[index].op) = (key, first_op);
+        } else {
+            let straight = matches!(way, Way::Direct(Direct::Straight | Direct::StraightWrong));
+            let close = self.versions[from as usize].first_op + u32::from(instructions);
+            self.graph.ops[(close - u32::from(!straight)) as usize].imm = first_op;
         }
-        let line = machine.board.tables.icache.line(version.pc);
+        let lines =
+            [first.pc, first.last_half()].map(|half| machine.board.tables.icache.line(half));
         if let Some(edge) = self.edge(id) {
-            edge.cost = Budget::cost(cycles, instructions);
-            (edge.node, edge.op, edge.line) = (to, version.first_op, line);
+            (edge.cost, edge.node, edge.lines) = (Budget::cost(cycles, instructions), to, lines);
         }
         if !std::mem::replace(&mut self.links[id as usize].armed, true) {
             self.armed.push(id);

@@ -87,20 +87,17 @@ impl Blocks {
             let Some(exit) = graph.exit.take() else { unreachable!("every block ends in an exit") };
 
             let id = links.link(machine, exit.node, exit.way);
+            links.pass(id, &mut machine.tally);
             let link = &links.links[id as usize];
             machine.now += u64::from(cycles - exit.budget.cycles() + link.cycles);
             machine.instructions +=
                 u64::from(exit.budget.instructions()) + u64::from(link.instructions);
-            link.receipt.add_to(&mut machine.tally, 1);
             machine.pc = link.next_pc;
             // After an edge that was followed without the dispatcher, the way here is not known.
             let chained = exit.budget.instructions() > 0;
             machine.previous = link.last_pc.or(machine.previous.filter(|_| !chained));
             machine.missed.take_if(|_| chained || link.last_pc.is_some());
-            if matches!(exit.way, Way::Before(_))
-                || machine.missed.is_some()
-                || exit.refill.is_some()
-            {
+            if matches!(exit.way, Way::Before(_)) || exit.refill.is_some() {
                 machine.pipeline.restore(link.state);
                 return exit.refill.into_iter().for_each(|at| machine.pipeline.refill(at));
             }

@@ -14,6 +14,7 @@ const MAX_LENGTH: usize = 64;
 pub(super) struct Block {
     pub pc: u32,
     pub insns: Vec<Insn>,
+    /// Each instruction has one operation, and one more closes the block.
     pub first_op: u32,
 }
 
@@ -51,45 +52,32 @@ fn operation(insn: &Insn, index: usize, cached: bool, has_c: bool) -> (Op, Optio
 pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, ops: &mut Vec<Op>) -> Block {
     let mut insns: Vec<Insn> = Vec::new();
     let mut next = pc;
+    // Behind a branch or jump the last operation never runs.
+    let mut close: Handler =
+        if cached { exits::straight::<true> } else { exits::straight::<false> };
     while insns.len() < MAX_LENGTH && !insns.last().is_some_and(Insn::is_control) {
         let Some(insn) = machine.fetch(next).ok().filter(|insn| is_translatable(machine, insn))
         else {
+            close = exits::to_stepper;
             break;
         };
+        // Only a block's first instruction can miss the instruction cache.
+        let line = |insn: &Insn| machine.board.tables.icache.line(insn.last_half());
+        if insns.first().is_some_and(|first| line(first) != line(&insn)) {
+            break;
+        }
         next = insn.fall_through();
         insns.push(insn);
     }
 
-    let bare = |run: Handler, imm, index: usize| Op {
-        run,
-        imm,
-        rd: 0,
-        rs1: 0,
-        rs2: 0,
-        index: index as u8,
-    };
-    let icache = &machine.board.tables.icache;
-    let mut line = icache.line(pc);
-    let mut planned = Vec::with_capacity(insns.len() + 8);
-    for (index, insn) in insns.iter().enumerate() {
-        if cached && icache.line(insn.last_half()) != line {
-            line = icache.line(insn.last_half());
-            planned.push((bare(exits::line_guard, line, index), None));
-        }
-        planned.push(operation(insn, index, cached, machine.isa.has(Ext::C)));
-    }
-    // Behind a branch or jump this one never runs, but every handler may look at its successor.
-    let end: Handler = match (insns.len(), cached) {
-        (MAX_LENGTH, false) => exits::straight::<false>,
-        (MAX_LENGTH, true) => exits::straight::<true>,
-        _ => exits::to_stepper,
-    };
-    planned.push((bare(end, 0, insns.len()), None));
-
     let first_op = ops.len() as u32;
-    ops.extend(planned.iter().enumerate().map(|(at, &(op, row))| match row {
-        Some(row) => Op { run: handler(row, planned[at + 1].1, cached), ..op },
-        None => op,
-    }));
+    let has_c = machine.isa.has(Ext::C);
+    let mut planned =
+        insns.iter().enumerate().map(|(at, insn)| operation(insn, at, cached, has_c)).peekable();
+    while let Some((op, row)) = planned.next() {
+        let next_row = planned.peek().and_then(|(_, row)| *row);
+        ops.push(Op { run: row.map_or(op.run, |row| handler(row, next_row, cached)), ..op });
+    }
+    ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
     Block { pc, insns, first_op }
 }

@@ -102,11 +102,12 @@ impl Machine {
     }
 
     /// Brings the instruction's lines into the cache. It will be timed as having missed.
+    #[inline]
     pub(crate) fn refill(&mut self, insn: &Insn, miss: [bool; 2], starved: Option<Starved>) {
         let icache = &mut self.board.tables.icache;
         for (address, _) in [insn.pc, insn.last_half()].into_iter().zip(miss).filter(|half| half.1)
         {
-            icache.access(icache.line(address), false);
+            icache.fill(icache.line(address), false);
         }
         self.missed = Some(miss);
         self.starve(starved);

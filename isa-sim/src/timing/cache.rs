@@ -99,22 +99,26 @@ impl Cache {
 
     /// Makes the access, and refills the line on a miss.
     pub fn access(&mut self, line: u32, write: bool) -> Access {
-        if self.hit(line, write) {
-            return Access::Hit;
-        }
+        if self.hit(line, write) { Access::Hit } else { self.fill(line, write) }
+    }
+
+    /// Brings in a line that is absent.
+    #[inline]
+    pub fn fill(&mut self, line: u32, write: bool) -> Access {
         // The victim is random even if another way is empty.
-        let way = usize::from(self.lfsr) % self.ways;
+        let way = usize::from(self.lfsr) & (self.ways - 1);
         self.step_lfsr();
         let (victim, was_dirty) = std::mem::replace(&mut self.set(line)[way], (line, write));
         self.present[victim as usize % FILTER] = EMPTY;
         self.dirty[victim as usize % FILTER] = EMPTY;
-        self.search(line, write);
+        self.present[line as usize % FILTER] = line;
         if was_dirty { Access::DirtyMiss } else { Access::Miss }
     }
 
     /// Taps 16, 14, 13 and 11.
     pub fn step_lfsr(&mut self) {
-        self.lfsr = self.lfsr << 1 | ((self.lfsr & 0xb400).count_ones() & 1) as u16;
+        self.lfsr =
+            self.lfsr << 1 | [15, 13, 12, 10].iter().fold(0, |sum, tap| sum ^ self.lfsr >> tap) & 1;
     }
 
     pub fn clear(&mut self) {

@@ -86,21 +86,37 @@ pub(super) struct Btb {
     next_page: usize,
     /// A set bit says that the older entry is among the higher-numbered ones below that node.
     tree: u64,
+    root: u8,
+    children: [[u8; 2]; MAX_ENTRIES],
 }
 
 pub(super) fn slot(address: u32) -> usize {
     (address >> 2) as usize % WORDS
 }
 
-/// Walks the tree to an entry. `higher` is given each node and the first entry of its upper part.
-fn descend(size: usize, mut higher: impl FnMut(usize, usize) -> bool) -> usize {
-    let (mut first, mut len) = (0, size);
-    while len > 1 {
-        let lower = len.next_power_of_two() / 2;
-        let split = first + lower;
-        (first, len) = if higher(split - 1, split) { (split, len - lower) } else { (first, lower) };
+/// Marks a child in the tree as an entry.
+const LEAF: u8 = 0x80;
+
+/// Builds the tree over `len` entries from `first`, and returns its root. A node has the number
+/// of the last entry in its lower part, which is the largest power of two that is not all.
+fn grow(
+    first: usize,
+    len: usize,
+    children: &mut [[u8; 2]; MAX_ENTRIES],
+    entries: &mut [Entry],
+) -> u8 {
+    if len <= 1 {
+        return LEAF | first as u8;
     }
-    first
+    let lower = len.next_power_of_two() / 2;
+    let node = first + lower - 1;
+    for (at, entry) in entries[first..first + len].iter_mut().enumerate() {
+        entry.keep &= !(1 << node);
+        entry.set |= u64::from(at < lower) << node;
+    }
+    children[node] =
+        [(first, lower), (node + 1, len - lower)].map(|(at, len)| grow(at, len, children, entries));
+    node as u8
 }
 
 impl Btb {
@@ -108,15 +124,20 @@ impl Btb {
         // An odd tag with an odd target is no instruction's claim.
         let mut entries =
             [Entry { claim: Claim(u64::MAX), keep: u64::MAX, ..Entry::default() }; 256];
-        for (index, entry) in entries.iter_mut().enumerate().take(size) {
-            descend(size, |node, split| {
-                entry.keep &= !(1 << node);
-                entry.set |= u64::from(index < split) << node;
-                index >= split
-            });
-        }
+        let mut children = [[LEAF; 2]; MAX_ENTRIES];
+        let root = grow(0, size, &mut children, &mut entries);
         let (by_word, only) = ([0; WORDS], [VACANT; 2 * WORDS]);
-        Self { size, entries, by_word, only, pages: [NO_PAGE; PAGES], next_page: 0, tree: 0 }
+        Self {
+            size,
+            entries,
+            by_word,
+            only,
+            pages: [NO_PAGE; PAGES],
+            next_page: 0,
+            tree: 0,
+            root,
+            children,
+        }
     }
 
     #[inline(always)]
@@ -176,13 +197,28 @@ impl Btb {
         }
     }
 
-    /// Overwrites an entry, or else the least recently used one.
     #[inline]
+    fn oldest(&self) -> u8 {
+        let mut node = self.root;
+        while node & LEAF == 0 {
+            node = self.children[usize::from(node) % MAX_ENTRIES]
+                [(self.tree >> (node & 63) & 1) as usize];
+        }
+        node & !LEAF
+    }
+
+    /// Overwrites an entry, or else the least recently used one.
     pub fn write(&mut self, index: Option<u8>, claim: Claim) {
-        let oldest = || descend(self.size, |node, _| self.tree >> node & 1 != 0) as u8;
-        let index = index.filter(|&index| usize::from(index) < self.size).unwrap_or_else(oldest);
+        let index =
+            index.filter(|&index| usize::from(index) < self.size).unwrap_or_else(|| self.oldest());
+        let old = self.entries[usize::from(index)];
         self.invalidate(index);
-        let (tag_page, target_page) = self.pages_for(claim);
+        let pages = [old.tag_page, old.target_page].map(usize::from);
+        let wanted = [claim.word(), claim.target()].map(|address| address >> PAGE_BITS);
+        let (tag_page, target_page) = match pages.map(|page| self.pages[page % PAGES]) == wanted {
+            true => pages.into(),
+            false => self.pages_for(wanted),
+        };
         let entry = &mut self.entries[usize::from(index)];
         (entry.claim, entry.tag_page, entry.target_page) =
             (claim, tag_page as u8, target_page as u8);
@@ -191,8 +227,7 @@ impl Btb {
     }
 
     /// Finds pages for both addresses. One that is missing replaces the neighbour of the other.
-    fn pages_for(&mut self, claim: Claim) -> (usize, usize) {
-        let [tag, target] = [claim.word(), claim.target()].map(|address| address >> PAGE_BITS);
+    fn pages_for(&mut self, [tag, target]: [u32; 2]) -> (usize, usize) {
         let find = |page| self.pages.iter().position(|&known| known == page);
         let after = |index: usize| (index + 1) % PAGES;
         let (tag_index, target_index) = match (find(tag), find(target)) {

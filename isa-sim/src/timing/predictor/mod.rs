@@ -227,7 +227,8 @@ impl Predictor {
                         self.btb.write(None, Claim::new(end, kind, target));
                     }
                 }
-                None => blind = true,
+                // Fetch drops the word that it was reading, and goes on behind that.
+                None => (blind, path.next) = (true, site.word.wrapping_add(8)),
             }
         }
         if !self.lost && (site.kinds[0] == Kind::Branch || kind == Kind::Branch) {
@@ -269,17 +270,14 @@ impl Predictor {
         if expected == next {
             return (steer, None);
         }
-        let refill = self.wander(&mut path, look, icache, code).map(|(line, at)| {
-            icache.access(line, false);
-            at
-        });
+        if taken {
+            self.btb.write(entry, Claim::new(control.end(), control.kind, next));
+        }
+        let refill = self.go_astray(&mut path, look, icache, code);
         self.history[0] = match control.kind {
             Kind::Branch => history >> 1 | u8::from(taken) << 7,
             _ => history,
         };
-        if taken {
-            self.btb.write(entry, Claim::new(control.end(), control.kind, next));
-        }
         self.redirect();
         (Steer::Wrong, refill)
     }

@@ -13,7 +13,7 @@ use crate::memory::Banks;
 use crate::timing::Steer;
 use crate::timing::cache::Cache;
 
-/// What is known beforehand of a branch or jump that is the only one in its word.
+/// What is known beforehand of a branch or jump that is the first in its word.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shortcut {
     /// Where the BTB is searched.
@@ -22,6 +22,8 @@ pub(crate) struct Shortcut {
     outcome: u16,
     /// The BTB entry that describes it, where the target is fixed.
     claim: Claim,
+    /// It applies only when the branch is predicted taken, as another one follows in its word.
+    shared: bool,
     /// The wrong path if the branch is not taken, and if it is.
     reach: [Reach; 2],
 }
@@ -30,8 +32,6 @@ pub(crate) struct Shortcut {
 #[derive(Clone, Copy)]
 pub(crate) struct Verdict {
     pub wrong: bool,
-    /// The BTB does not know it.
-    pub late: bool,
     /// [`Predictor::stray`] must follow.
     pub strays: bool,
 }
@@ -47,8 +47,7 @@ impl Predictor {
         read: &mut Vec<u32>,
     ) -> Option<Shortcut> {
         let Control { site, half, kind } = *control;
-        let alone = !look.predicted && (half == 1 || site.kinds[1] == Kind::Plain);
-        if !alone || look.misread != 0 {
+        if look.predicted {
             return None;
         }
         let (target, home) = (site.targets[usize::from(half)], icache.line(site.word));
@@ -57,37 +56,55 @@ impl Predictor {
         Some(Shortcut {
             slot: if look.odd_start { btb::NO_SLOT } else { btb::slot(site.word) } as u16,
             outcome: self.address_hash(site.word),
-            claim: Claim::new(control.end(), kind, target),
+            // A misread entry is dropped, so ask for a claim that no entry makes.
+            claim: match look.misread >> half & 1 {
+                0 => Claim::new(control.end(), kind, target),
+                _ => Claim::new(control.end(), Kind::Branch, 1),
+            },
+            shared: half == 0 && site.kinds[1] != Kind::Plain,
             reach: starts.map(|start| self.reach((start, home), words, icache, code, read)),
         })
         // A branch to the next instruction is right whichever way it is predicted.
         .filter(|_| kind != Kind::Branch || target != control.fall_through())
     }
 
+    /// For a branch that the BTB describes or, if `LATE`, does not know.
     #[inline(always)]
-    pub fn quick_branch<const TAKEN: bool>(
+    pub fn quick_branch<const TAKEN: bool, const LATE: bool>(
         &mut self,
         shortcut: &Shortcut,
         look: &Lookahead,
         icache: &Cache,
     ) -> Option<Verdict> {
-        if self.lost {
-            return None;
-        }
-        let (history, seen) = (self.history[0], self.history[usize::from(look.stale_history)]);
-        let likely = *self.outcome(shortcut.outcome, seen);
         let (entry, claim) = self.btb.peek(shortcut.slot);
-        let late = claim != shortcut.claim;
-        if late && (entry != btb::VACANT || if likely { look.allocate } else { TAKEN }) {
+        if self.lost || if LATE { entry != btb::VACANT } else { claim != shortcut.claim } {
             return None;
         }
-        self.btb.touch(if TAKEN { entry } else { select(likely, entry, btb::VACANT) });
+        let history = self.history[0];
+        let seen = select(look.stale_history, self.history[1], history);
+        let likely = *self.outcome(shortcut.outcome, seen);
+        let misread = LATE && shortcut.claim.is_return();
+        if u8::from(shortcut.shared) > u8::from(likely) || misread {
+            return None;
+        }
+        if LATE && select(likely, look.allocate, TAKEN) {
+            // A branch that fetch did not take for a jump overwrites entry 0.
+            self.btb.write((!likely).then_some(0), shortcut.claim);
+        }
+        if !LATE {
+            self.btb.touch(if TAKEN { entry } else { select(likely, entry, btb::VACANT) });
+        }
         *self.outcome(shortcut.outcome, seen) = TAKEN;
         let wrong = likely != TAKEN;
         self.shift_history(select(wrong, seen, history), TAKEN);
-        let reach = shortcut.reach[usize::from(TAKEN)];
-        let strays = (reach.eventful || !icache.surely_present(reach.line)) && wrong;
-        Some(Verdict { wrong, late, strays })
+        let reach = &shortcut.reach[usize::from(TAKEN)];
+        let mut eventful = !icache.surely_present(reach.line);
+        if reach.eventful != [false; 2] {
+            let fresh = reach.fork_is_fresh || LATE && !TAKEN;
+            let seen = select(fresh, history >> 1 | u8::from(!TAKEN) << 7, history);
+            eventful |= reach.eventful[usize::from(*self.outcome(reach.fork, seen))];
+        }
+        Some(Verdict { wrong, strays: u8::from(eventful) > u8::from(!wrong) })
     }
 
     /// Follows the wrong path behind [`Self::quick_branch`]. Returns when it began to refill
@@ -110,9 +127,7 @@ impl Predictor {
         let history = before >> 1 | u8::from(!taken) << 7;
         let mut path =
             Path { next, carry, late, history, seen: if late { history } else { before } };
-        let (line, at) = self.wander(&mut path, look, icache, code)?;
-        icache.access(line, false);
-        Some(at)
+        self.go_astray(&mut path, look, icache, code)
     }
 
     /// For a jump that is predicted rightly.
@@ -125,19 +140,22 @@ impl Predictor {
         target: u32,
     ) -> Option<Steer> {
         let (entry, claim) = self.btb.peek(shortcut.slot);
-        let late = entry == btb::VACANT && !look.allocate;
+        let late = entry == btb::VACANT && look.misread == 0;
         let right = match control.kind {
             Kind::Return => {
                 (late || claim.same_return(shortcut.claim) && !look.stale_stack)
                     && self.returns.peek() == Some(target)
             }
             Kind::Jump | Kind::Call => late || claim == shortcut.claim,
-            _ => claim == Claim::new(control.end(), Kind::Jump, target),
+            _ => claim == Claim::new(control.end(), Kind::Jump, target) && look.misread == 0,
         };
         if !right || self.lost {
             return None;
         }
         self.move_stack(control.kind, control.end());
+        if late && look.allocate {
+            self.btb.write(None, Claim::new(control.end(), control.kind, target));
+        }
         self.btb.touch(entry);
         Some(if late { Steer::Late } else { Steer::Hit })
     }

@@ -95,20 +95,21 @@ const CACHED: usize = 1024;
 /// Recently scanned words, by everything that a scan depends on.
 pub(crate) struct Scanner(Box<[(Key, Site); CACHED]>);
 
-type Key = (u32, u16, u32);
+/// The address and the carry, and the word.
+type Key = (u64, u32);
 
 impl Scanner {
     pub fn new() -> Self {
-        Self(Box::new([((1, 0, 0), Site::default()); CACHED]))
+        Self(Box::new([((1, 0), Site::default()); CACHED]))
     }
 
     /// The word that holds `pc`, if it can be fetched.
-    #[inline]
+    #[inline(always)]
     pub fn site(&mut self, pc: u32, carry: u16, code: &Banks) -> Option<&Site> {
-        let key = (pc, carry, code.code(pc & !3, Width::Word)?);
+        let key = (u64::from(pc) | u64::from(carry) << 32, code.code(pc & !3, Width::Word)?);
         let (known, site) = &mut self.0[(pc >> 1) as usize % CACHED];
         if *known != key {
-            (*known, *site) = (key, Site::scan(pc, carry, key.2));
+            (*known, *site) = (key, Site::scan(pc, carry, key.1));
         }
         Some(site)
     }
