@@ -43,8 +43,42 @@ fn direct<const CACHED: bool>(
 ) {
     match cross::<CACHED>(board, graph, &node.edges[way as usize], op, budget) {
         Some((run, ops, node, left)) => run(board, ops, graph, node, left),
+        None if CACHED => direct_with_miss(board, way, op, graph, node, budget),
         None => leave(graph, node, Way::Direct(way), budget),
     }
+}
+
+/// Refills the instruction cache for the end of an edge, if the node for that is at hand.
+#[inline(never)]
+fn refill<'a>(board: &mut Board, graph: &'a Graph, from: &Node, edge: &Edge) -> Option<&'a Node> {
+    let (to, tables) = (graph.nodes.get(edge.node as usize)?, &mut board.tables);
+    let miss = tables.icache.misses(edge.lines);
+    let twin = graph.nodes.get(to.twin as usize).filter(|twin| twin.miss == miss)?;
+    tables.icache.fill_missed(edge.lines, miss);
+    if let Some(how) = twin.starved {
+        tables.predictor.starve(how, &from.control, from.target);
+    }
+    Some(twin)
+}
+
+#[inline(never)]
+fn direct_with_miss(
+    board: &mut Board,
+    way: Direct,
+    op: u32,
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let edge = &node.edges[way as usize];
+    if let Some(left) = budget.spend(edge.cost)
+        && let Some(ops @ [first, ..]) = graph.ops.get(op as usize..)
+        && let Some(to) = refill(board, graph, node, edge)
+    {
+        edge.count.set(edge.count.get().wrapping_add(1));
+        return (first.run)(board, ops, graph, to, left);
+    }
+    leave(graph, node, Way::Direct(way), budget);
 }
 
 #[inline(always)]

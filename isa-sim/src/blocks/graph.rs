@@ -6,8 +6,8 @@
 use std::cell::Cell;
 
 use crate::machine::board::Board;
-use crate::timing::Steer;
 use crate::timing::predictor::{Control, Lookahead, Shortcut};
+use crate::timing::{Starved, Steer};
 
 /// Runs the first operation of the slice, and all that follow, until something needs the
 /// dispatcher. All arguments fit in registers, so that each call to the next is a jump.
@@ -113,6 +113,11 @@ pub(super) struct Node {
     pub control: Control,
     /// For each of the last two stores, the loads that come while it is unwritten.
     pub unwritten: [u64; 2],
+    /// The halves of the first instruction that miss the cache, and what comes of that.
+    pub miss: [bool; 2],
+    pub starved: Option<Starved>,
+    /// The node with a miss that was last needed in the place of this one; else this one.
+    pub twin: u32,
 }
 
 /// Where and why the operations stopped.
@@ -125,6 +130,8 @@ pub(super) struct Exit {
     /// When the wrong path began to refill the instruction cache, if it did.
     pub refill: Option<i8>,
 }
+
+const _: () = assert!(size_of::<Node>() == 256);
 
 const COMPUTED: usize = 4096;
 

@@ -7,7 +7,7 @@ use super::translate::{Block, translate};
 use crate::instruction::{Class, Insn};
 use crate::memory::CODE;
 use crate::tally::Receipt;
-use crate::timing::{Effects, Facts, Starved, StateId, Steer};
+use crate::timing::{Effects, Facts, StateId, Steer};
 use crate::{Machine, Tally};
 
 /// Past any of these, everything is thrown away. That bounds the engine's memory.
@@ -25,11 +25,6 @@ pub(super) struct Version {
     /// The cycles from entry until its last instruction begins.
     pub span: u32,
     pub first: Option<Insn>,
-    /// The halves of the first instruction that miss the cache, and what comes of that.
-    pub miss: [bool; 2],
-    pub starved: Option<Starved>,
-    /// The version with a miss that was last needed in its place.
-    twin: Option<u32>,
     /// The links of the node's own edges, which are looked up more often than the rest.
     direct: [Option<u32>; 5],
 }
@@ -138,10 +133,10 @@ impl Links {
 
     /// The same node, but for a first instruction that misses the cache.
     pub fn twin(&mut self, machine: &mut Machine, id: u32, miss: [bool; 2]) -> u32 {
-        let Version { pc, state, twin, .. } = self.versions[id as usize];
-        let known = twin.filter(|&twin| self.versions[twin as usize].miss == miss);
-        let twin = known.unwrap_or_else(|| self.node_with(machine, pc, state, miss));
-        *self.versions[id as usize].twin.insert(twin)
+        let Version { pc, state, .. } = self.versions[id as usize];
+        let twin = self.node_with(machine, pc, state, miss);
+        self.graph.nodes[id as usize].twin = twin;
+        twin
     }
 
     fn node_with(
@@ -162,14 +157,15 @@ impl Links {
             self.blocks.len() as u32 - 1
         });
         let block = &self.blocks[block_id as usize];
-        let mut node = Node { id: self.versions.len() as u32, ..Node::default() };
-        let (mut tally, mut span, mut starved) = (Tally::default(), 0, None);
+        let id = self.versions.len() as u32;
+        let mut node = Node { id, twin: id, miss, ..Node::default() };
+        let (mut tally, mut span) = (Tally::default(), 0);
         machine.pipeline.restore(state);
         for (index, insn) in block.insns.iter().enumerate() {
             span = tally.cycles() as u32;
             let effects =
                 time(machine, insn, false, miss.map(|half| half && index == 0), &mut tally);
-            starved = starved.or(effects.starved);
+            node.starved = node.starved.or(effects.starved);
             node.look = effects.lookahead;
             for (store, loads) in node.unwritten.iter_mut().enumerate() {
                 *loads |= u64::from(effects.unwritten_stores >> store & 1) << index;
@@ -192,7 +188,7 @@ impl Links {
                 mark(machine, read, &mut self.marked);
             }
         }
-        let (id, first_op, first) = (node.id, block.first_op, block.insns.first().copied());
+        let (first_op, first) = (block.first_op, block.insns.first().copied());
         self.longest_span = self.longest_span.max(span);
         self.versions.push(Version {
             block: block_id,
@@ -201,9 +197,6 @@ impl Links {
             state,
             span,
             first,
-            miss,
-            starved,
-            twin: None,
             direct: [None; 5],
         });
         self.graph.nodes.push(node);
@@ -241,7 +234,7 @@ impl Links {
         let (insns, mut tally) = (&block.insns[..count], Tally::default());
         machine.pipeline.restore(version.state);
         for (index, insn) in insns.iter().enumerate() {
-            let miss = version.miss.map(|half| half && index == 0);
+            let miss = node.miss.map(|half| half && index == 0);
             time(machine, insn, taken && insn.is_control(), miss, &mut tally);
             if insn.is_control() {
                 machine.pipeline.steer(steer);
@@ -321,8 +314,7 @@ impl Links {
             let close = self.versions[from as usize].first_op + u32::from(instructions);
             self.graph.ops[(close - u32::from(!straight)) as usize].imm = first_op;
         }
-        let lines =
-            [first.pc, first.last_half()].map(|half| machine.board.tables.icache.line(half));
+        let lines = machine.board.tables.icache.lines(&first);
         if let Some(edge) = self.edge(id) {
             (edge.cost, edge.node, edge.lines) = (Budget::cost(cycles, instructions), to, lines);
         }

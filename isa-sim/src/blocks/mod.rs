@@ -59,7 +59,8 @@ impl Blocks {
         let mut node = links.node(machine, machine.pc, state);
         loop {
             let first = links.versions[node as usize].first;
-            let miss = first.map_or([false; 2], |insn| machine.board.tables.icache.misses(&insn));
+            let icache = &mut machine.board.tables.icache;
+            let miss = first.map_or([false; 2], |insn| icache.misses(icache.lines(&insn)));
             if miss != [false; 2] {
                 node = links.twin(machine, node, miss);
             }
@@ -70,7 +71,7 @@ impl Blocks {
                 return machine.pipeline.restore(version.state);
             };
             if miss != [false; 2] {
-                machine.refill(&first, miss, version.starved);
+                machine.refill(&first, miss, links.graph.nodes[node as usize].starved);
             }
             // Any block that is entered within this budget ends before the deadline.
             let cycles =
@@ -96,7 +97,9 @@ impl Blocks {
             // After an edge that was followed without the dispatcher, the way here is not known.
             let chained = exit.budget.instructions() > 0;
             machine.previous = link.last_pc.or(machine.previous.filter(|_| !chained));
-            machine.missed.take_if(|_| chained || link.last_pc.is_some());
+            let miss = links.graph.nodes[exit.node as usize].miss;
+            machine.missed =
+                Some(miss).filter(|&miss| miss != [false; 2] && link.instructions == 0);
             if matches!(exit.way, Way::Before(_)) || exit.refill.is_some() {
                 machine.pipeline.restore(link.state);
                 return exit.refill.into_iter().for_each(|at| machine.pipeline.refill(at));

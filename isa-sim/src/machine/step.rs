@@ -60,7 +60,8 @@ impl Machine {
         };
         let fetch_wait = self.board.bus.banks.wait_states(insn.pc);
         let mut facts = Facts { fetch_wait, latency: 1, ..Facts::default() };
-        facts.fetch_miss = self.missed.unwrap_or_else(|| self.board.tables.icache.misses(&insn));
+        let icache = &mut self.board.tables.icache;
+        facts.fetch_miss = self.missed.unwrap_or_else(|| icache.misses(icache.lines(&insn)));
         let misses = facts.fetch_miss != [false; 2];
         if misses && self.missed.is_none() {
             let starved = self.pipeline.foresee(&insn, &facts).1.starved;
@@ -105,19 +106,17 @@ impl Machine {
     #[inline]
     pub(crate) fn refill(&mut self, insn: &Insn, miss: [bool; 2], starved: Option<Starved>) {
         let icache = &mut self.board.tables.icache;
-        for (address, _) in [insn.pc, insn.last_half()].into_iter().zip(miss).filter(|half| half.1)
-        {
-            icache.fill(icache.line(address), false);
-        }
+        icache.fill_missed(icache.lines(insn), miss);
         self.missed = Some(miss);
         self.starve(starved);
     }
 
     fn starve(&mut self, starved: Option<Starved>) {
         let Some(how) = starved else { return };
-        let previous = self.previous.filter(|_| how == Starved::AfterLate);
-        let previous = previous.and_then(|pc| self.fetch(pc).ok());
-        self.board.tables.predictor.starve(how, previous, self.pc);
+        let previous = self.previous.and_then(|pc| self.fetch(pc).ok());
+        let predictor = &mut self.board.tables.predictor;
+        let control = previous.map(|insn| predictor.control(&insn, &self.board.bus.banks));
+        predictor.starve(how, &control.unwrap_or_default(), self.pc);
     }
 
     /// Brings the predictor up to date, and tells the pipeline where fetch went.

@@ -76,11 +76,24 @@ impl Cache {
         known || self.search(line, write)
     }
 
-    /// Whether the instruction's first half misses, and whether its last does in another line.
+    /// The lines of an instruction's first and last halfword.
     #[inline]
-    pub fn misses(&mut self, insn: &Insn) -> [bool; 2] {
-        let [first, last] = [insn.pc, insn.last_half()].map(|address| self.line(address));
+    pub fn lines(&self, insn: &Insn) -> [u32; 2] {
+        [insn.pc, insn.last_half()].map(|address| self.line(address))
+    }
+
+    /// Whether the first line misses, and whether the last is another one that does.
+    #[inline]
+    pub fn misses(&mut self, [first, last]: [u32; 2]) -> [bool; 2] {
         [!self.hit(first, false), last != first && !self.hit(last, false)]
+    }
+
+    /// Brings in those of the lines that missed.
+    #[inline]
+    pub fn fill_missed(&mut self, lines: [u32; 2], misses: [bool; 2]) {
+        for (line, _) in lines.into_iter().zip(misses).filter(|(_, missed)| *missed) {
+            self.fill(line, false);
+        }
     }
 
     fn search(&mut self, line: u32, write: bool) -> bool {

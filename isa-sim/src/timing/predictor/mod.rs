@@ -139,7 +139,7 @@ impl Predictor {
             btb: Btb::new(btb_entries.into()),
             outcomes: [false; MAX_OUTCOMES],
             index_bits,
-            hashes: std::array::from_fn(|h| ((221 * h as u16 & 255) >> 5) << (index_bits - 3)),
+            hashes: std::array::from_fn(|h| (((221 * h as u16) & 255) >> 5) << (index_bits - 3)),
             history: [0; 2],
             returns: Returns { addresses, size: ras_entries, top: 0, depth: 0, stale: None },
             lost: false,
@@ -309,14 +309,15 @@ impl Predictor {
     }
 
     /// `previous` counted as mispredicted, because `pc` had not been fetched in time.
-    pub fn starve(&mut self, how: Starved, previous: Option<Insn>, pc: u32) {
+    #[inline]
+    pub fn starve(&mut self, how: Starved, previous: &Control, pc: u32) {
         self.redirect();
-        match (how, previous) {
+        match how {
             _ if !self.present => {}
-            (Starved::AfterLate, Some(previous)) => {
-                self.btb.write(None, Claim::new(previous.last_half(), Kind::of(&previous), pc));
+            Starved::AfterPlain => self.btb.invalidate(0),
+            Starved::AfterLate => {
+                self.btb.write(None, Claim::new(previous.end(), previous.kind, pc))
             }
-            _ => self.btb.invalidate(0),
         }
     }
 }
