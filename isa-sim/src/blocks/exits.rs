@@ -184,10 +184,19 @@ fn predicted_branch<const TAKEN: bool, const LATE: bool>(
     node: &Node,
     budget: Budget,
 ) {
-    let (tables, op) = (&mut board.tables, successor(ops, TAKEN));
-    let verdict = node.shortcut.as_ref().and_then(|shortcut| {
-        tables.predictor.quick_branch::<TAKEN, LATE>(shortcut, &node.look, &tables.icache)
-    });
+    if LATE && !node.predicted {
+        return direct::<true>(
+            board,
+            graph,
+            node,
+            (right_way(TAKEN), successor(ops, TAKEN)),
+            budget,
+        );
+    }
+    let tables = &mut board.tables;
+    let verdict =
+        tables.predictor.quick_branch::<TAKEN, LATE>(&node.shortcut, &node.look, &tables.icache);
+    let op = successor(ops, TAKEN);
     match verdict {
         Some(Verdict { strays: true, .. }) => {
             strayed::<TAKEN, LATE>(board, op, graph, node, budget)
@@ -198,8 +207,7 @@ fn predicted_branch<const TAKEN: bool, const LATE: bool>(
             direct::<true>(board, graph, node, (way, op), budget);
         }
         None if !LATE => predicted_branch::<TAKEN, true>(board, ops, graph, node, budget),
-        None if node.predicted => fixed_surprise::<TAKEN>(board, ops, graph, node, budget),
-        None => direct::<true>(board, graph, node, (right_way(TAKEN), op), budget),
+        None => fixed_surprise::<TAKEN>(board, ops, graph, node, budget),
     }
 }
 
@@ -229,7 +237,7 @@ fn strayed<const TAKEN: bool, const LATE: bool>(
 
 #[inline(always)]
 fn quick_jump(board: &mut Board, node: &Node, target: u32) -> Option<Steer> {
-    board.tables.predictor.quick_jump(node.shortcut.as_ref()?, &node.control, &node.look, target)
+    board.tables.predictor.quick_jump(&node.shortcut, &node.control, &node.look, target)
 }
 
 pub(super) fn jal<const CACHED: bool>(

@@ -108,7 +108,7 @@ pub(super) struct Node {
     pub target: u32,
     /// The core has a predictor.
     pub predicted: bool,
-    pub shortcut: Option<Shortcut>,
+    pub shortcut: Shortcut,
     pub look: Lookahead,
     pub control: Control,
     /// For each of the last two stores, the loads that come while it is unwritten.

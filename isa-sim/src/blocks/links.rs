@@ -178,13 +178,10 @@ impl Links {
             if last.is_control() && tables.predictor.is_present() {
                 let mut read = Vec::new();
                 (node.predicted, node.control) = (true, tables.predictor.control(last, code));
-                node.shortcut = tables.predictor.shortcut(
-                    &node.control,
-                    node.look,
-                    &tables.icache,
-                    code,
-                    &mut read,
-                );
+                node.shortcut = tables
+                    .predictor
+                    .shortcut(&node.control, node.look, &tables.icache, code, &mut read)
+                    .unwrap_or_default();
                 mark(machine, read, &mut self.marked);
             }
         }

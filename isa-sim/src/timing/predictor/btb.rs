@@ -13,6 +13,8 @@ pub(super) const VACANT: u8 = MAX_ENTRIES as u8;
 const SEVERAL: u8 = VACANT + 1;
 /// A slot that is always vacant.
 pub(super) const NO_SLOT: usize = WORDS;
+/// A slot that always seems to have several entries.
+pub(super) const BARRED_SLOT: usize = WORDS + 1;
 const NO_PAGE: u32 = u32::MAX;
 
 /// What an entry says of a word, packed so that one comparison checks all of it.
@@ -126,7 +128,8 @@ impl Btb {
             [Entry { claim: Claim(u64::MAX), keep: u64::MAX, ..Entry::default() }; 256];
         let mut children = [[LEAF; 2]; MAX_ENTRIES];
         let root = grow(0, size, &mut children, &mut entries);
-        let (by_word, only) = ([0; WORDS], [VACANT; 2 * WORDS]);
+        let (by_word, mut only) = ([0; WORDS], [VACANT; 2 * WORDS]);
+        only[BARRED_SLOT] = SEVERAL;
         Self {
             size,
             entries,

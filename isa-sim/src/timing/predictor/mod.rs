@@ -196,7 +196,7 @@ impl Predictor {
     }
 
     /// Does what fetch does with a word that holds a branch or jump.
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, site: &Site, look: Lookahead) -> Guess {
         let (before, history) = (self.history[0], self.history[usize::from(look.stale_history)]);
         let likely = *self.outcome(self.address_hash(site.word), history);
@@ -255,10 +255,8 @@ impl Predictor {
         if !self.present {
             return (if taken { Steer::Wrong } else { Steer::Through }, None);
         }
-        if !look.predicted {
-            self.guess = self.read(&control.site, look);
-        }
-        let Guess { mut path, cut, entry, history } = self.guess;
+        let guess = if look.predicted { self.guess } else { self.read(&control.site, look) };
+        let Guess { mut path, cut, entry, history } = guess;
         let (steer, expected) = match cut {
             Some(half) if half <= control.half && path.late => (Steer::Late, path.next),
             Some(half) if half <= control.half => (Steer::Hit, path.next),
@@ -268,6 +266,7 @@ impl Predictor {
             *self.outcome(self.address_hash(control.site.word), history) = taken;
         }
         if expected == next {
+            self.guess = guess;
             return (steer, None);
         }
         if taken {

@@ -14,7 +14,7 @@ use crate::timing::Steer;
 use crate::timing::cache::Cache;
 
 /// What is known beforehand of a branch or jump that is the first in its word.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Shortcut {
     /// Where the BTB is searched.
     slot: u16,
@@ -26,6 +26,14 @@ pub(crate) struct Shortcut {
     shared: bool,
     /// The wrong path if the branch is not taken, and if it is.
     reach: [Reach; 2],
+}
+
+impl Default for Shortcut {
+    /// One that never applies.
+    fn default() -> Self {
+        let (outcome, claim, shared, reach) = Default::default();
+        Self { slot: btb::BARRED_SLOT as u16, outcome, claim, shared, reach }
+    }
 }
 
 /// How a branch was predicted.
@@ -84,7 +92,7 @@ impl Predictor {
         let seen = select(look.stale_history, self.history[1], history);
         let likely = *self.outcome(shortcut.outcome, seen);
         let misread = LATE && shortcut.claim.is_return();
-        if u8::from(shortcut.shared) > u8::from(likely) || misread {
+        if shortcut.shared && !likely || misread {
             return None;
         }
         if LATE && select(likely, look.allocate, TAKEN) {

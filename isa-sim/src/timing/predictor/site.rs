@@ -90,7 +90,7 @@ impl Site {
     }
 }
 
-const CACHED: usize = 1024;
+const CACHED: usize = 2048;
 
 /// Recently scanned words, by everything that a scan depends on.
 pub(crate) struct Scanner(Box<[(Key, Site); CACHED]>);
