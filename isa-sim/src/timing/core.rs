@@ -8,6 +8,7 @@ const BUILTIN: &[(&str, &str)] = &[
     ("ideal", include_str!("../../cores/ideal.toml")),
     ("ibex", include_str!("../../cores/ibex.toml")),
     ("rocket", include_str!("../../cores/rocket.toml")),
+    ("rocket-tiny", include_str!("../../cores/rocket-tiny.toml")),
 ];
 
 const FORMAT: u32 = 1;
