@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::units::{Div, Mul};
+use super::units::{Div, Mul, Shift};
 
 const BUILTIN: &[(&str, &str)] = &[
     ("ideal", include_str!("../../cores/ideal.toml")),
@@ -34,6 +34,8 @@ pub(crate) struct Params {
     source: String,
     pub pipeline: Kind,
     pub misaligned: Misaligned,
+    #[serde(default)]
+    pub shift: Shift,
     #[serde(default)]
     pub mul: Mul,
     #[serde(default)]
@@ -128,6 +130,13 @@ pub(crate) struct Predictor {
     pub btb_entries: u8,
     pub bht_entries: u16,
     pub ras_entries: u8,
+    /// The width of a history counter: 1 or 2.
+    #[serde(default = "one")]
+    pub counter_bits: u8,
+}
+
+fn one() -> u8 {
+    1
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -162,6 +171,7 @@ impl Params {
         }
         if let Some(predictor) = self.predictor {
             power("predictor.bht_entries".into(), predictor.bht_entries.into(), 8, 4096)?;
+            power("predictor.counter_bits".into(), predictor.counter_bits.into(), 1, 2)?;
             if !(2..=64).contains(&predictor.btb_entries) || predictor.ras_entries > 32 {
                 return Err("a predictor has 2 to 64 BTB entries and at most 32 in its RAS".into());
             }

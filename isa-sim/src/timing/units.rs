@@ -1,4 +1,6 @@
 //! How long the functional units take, on every kind of pipeline.
+//!
+//! A [`Latency`] is at most 200 and operands add at most 30, so every result fits a byte.
 
 use serde::Deserialize;
 
@@ -8,10 +10,55 @@ use crate::instruction::{Class, Insn};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
+pub(crate) struct Shift {
+    pub kind: Shifter,
+    /// Of a shift by 0.
+    pub latency: Latency,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Shifter {
+    /// Any amount at once.
+    #[default]
+    Barrel,
+    /// A bit in each cycle, the first included.
+    Serial,
+    /// Four bits in each further cycle, then one.
+    TwoStep,
+}
+
+impl Shift {
+    fn latency(&self, amount: u32) -> u8 {
+        let n = (amount & 31) as u8;
+        self.latency.0
+            + match self.kind {
+                Shifter::Barrel => 0,
+                Shifter::Serial => n.saturating_sub(1),
+                Shifter::TwoStep => n / 4 + n % 4,
+            }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
 pub(crate) struct Mul {
     pub latency: Latency,
-    /// For `mulh`, `mulhsu` and `mulhu`.
-    pub high_latency: Latency,
+    /// For `mulh`, `mulhsu` and `mulhu`, if that differs.
+    pub high_latency: Option<Latency>,
+    /// It stops when the rest of rs2 is zero.
+    pub early_out: bool,
+    /// The soonest that it can stop early.
+    pub min_latency: Option<Latency>,
+    /// It takes a new multiplication in every cycle.
+    pub pipelined: bool,
+}
+
+impl Mul {
+    fn latency(&self, is_high: bool, b: u32) -> u8 {
+        let full = self.high_latency.filter(|_| is_high).unwrap_or(self.latency);
+        if self.early_out { cut_short(full, self.min_latency, bits(b)) } else { full.0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -22,6 +69,22 @@ pub(crate) struct Div {
     pub zero_latency: Option<Latency>,
     /// Negating the operands takes a cycle, and so does negating the result.
     pub sign_cycles: bool,
+    pub early_out: EarlyOut,
+    /// The soonest that it can stop early.
+    pub min_latency: Option<Latency>,
+}
+
+/// Which of its 32 steps a divider takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum EarlyOut {
+    /// All.
+    #[default]
+    None,
+    /// One for each leading zero or repeated sign bit of the divisor, as in CV32E40P.
+    Divisor,
+    /// One for each bit that the quotient can have, given the lengths of both operands.
+    Quotient,
 }
 
 impl Div {
@@ -31,18 +94,38 @@ impl Div {
         }
         let signed = insn.word >> 12 & 1 == 0;
         let is_remainder = insn.word >> 13 & 1 != 0;
-        let [a_negative, b_negative] = [a, b].map(|x| signed && self.sign_cycles && x >> 31 != 0);
+        let [a_negative, b_negative] = [a, b].map(|x| signed && x >> 31 != 0);
+        let length = |x: u32, negative| bits(if negative { x.wrapping_neg() } else { x });
+        let steps = match self.early_out {
+            EarlyOut::Divisor if b_negative => b.leading_ones() - 1,
+            EarlyOut::Divisor => b.leading_zeros(),
+            EarlyOut::Quotient if b != 0 => {
+                (length(a, a_negative) + 1).saturating_sub(length(b, b_negative))
+            }
+            EarlyOut::Quotient | EarlyOut::None => 32,
+        };
         let negates = if is_remainder { a_negative } else { a_negative != b_negative && b != 0 };
-        self.latency.0 + u8::from(a_negative || b_negative) + u8::from(negates)
+        let signs = u8::from(a_negative || b_negative) + u8::from(negates);
+        cut_short(self.latency, self.min_latency, steps) + if self.sign_cycles { signs } else { 0 }
     }
+}
+
+fn bits(x: u32) -> u32 {
+    32 - x.leading_zeros()
+}
+
+/// The latency of a unit that takes only `steps` of the 32 that make up its `full` latency.
+fn cut_short(full: Latency, least: Option<Latency>, steps: u32) -> u8 {
+    let least = least.map_or(full.0.saturating_sub(32).max(1), |least| least.0.min(full.0));
+    least + (u32::from(full.0 - least) * steps).div_ceil(32) as u8
 }
 
 impl Params {
     /// The cycles that the instruction's unit needs for the operands `a` and `b`.
     pub fn latency(&self, insn: &Insn, a: u32, b: u32) -> u8 {
         match insn.class {
-            Class::Mul => self.mul.latency.0,
-            Class::MulHigh => self.mul.high_latency.0,
+            Class::Shift => self.shift.latency(b),
+            Class::Mul | Class::MulHigh => self.mul.latency(insn.class == Class::MulHigh, b),
             Class::Div => self.div.latency(insn, a, b),
             _ => 1,
         }
@@ -50,7 +133,15 @@ impl Params {
 
     /// Whether [`Self::latency`] depends on the values in registers.
     pub fn latency_varies(&self, insn: &Insn) -> bool {
-        insn.class == Class::Div && (self.div.zero_latency.is_some() || self.div.sign_cycles)
+        let div = &self.div;
+        match insn.class {
+            Class::Shift => self.shift.kind != Shifter::Barrel && insn.spec().format.has_rs2(),
+            Class::Mul | Class::MulHigh => self.mul.early_out,
+            Class::Div => {
+                div.zero_latency.is_some() || div.sign_cycles || div.early_out != EarlyOut::None
+            }
+            _ => false,
+        }
     }
 }
 

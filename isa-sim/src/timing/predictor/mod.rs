@@ -130,8 +130,9 @@ pub(crate) struct Predictor {
 impl Predictor {
     /// Without sizes, one that always guesses straight on.
     pub fn new(sizes: Option<core::Predictor>) -> Self {
-        let none = core::Predictor { btb_entries: 0, bht_entries: 8, ras_entries: 0 };
-        let core::Predictor { btb_entries, bht_entries, ras_entries } = sizes.unwrap_or(none);
+        let none =
+            core::Predictor { btb_entries: 0, bht_entries: 8, ras_entries: 0, counter_bits: 1 };
+        let core::Predictor { btb_entries, bht_entries, ras_entries, .. } = sizes.unwrap_or(none);
         let index_bits = bht_entries.ilog2();
         let addresses = [0; MAX_RETURNS];
         Self {
