@@ -3,9 +3,9 @@
 use super::context::Visit;
 use super::execute::{Abort, custom_index};
 use super::{Machine, Observer, Retirement};
-use crate::instruction::{Class, Insn, decode};
+use crate::instruction::{Class, Insn, decode, length};
 use crate::tally::Bill;
-use crate::timing::{Effects, Facts, Starved};
+use crate::timing::{Effects, Facts, Starved, Trap, TrapKind};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
 
 /// So many exceptions in a row with no `mret`, each right behind the last, are a trap storm.
@@ -218,8 +218,15 @@ impl Machine {
     }
 
     pub(super) fn trap(&mut self, cause: u32, value: u32) {
-        self.pc = self.csrs.enter_trap(self.pc, cause, value);
-        self.pipeline.trap();
+        let (pc, banks) = (self.pc, &self.board.bus.banks);
+        let kind = match cause {
+            2 => TrapKind::Illegal,
+            0x8000_0000.. => TrapKind::Interrupt,
+            _ => TrapKind::Other,
+        };
+        let len = banks.fetch(pc).map_or(2, length) as u8;
+        self.pipeline.trap(&Trap { kind, pc, len, fetch_wait: banks.wait_states(pc) });
+        self.pc = self.csrs.enter_trap(pc, cause, value);
         self.board.tables.predictor.redirect();
         self.missed = None;
         (self.previous, self.reservation, self.deadline) = (None, None, 0);

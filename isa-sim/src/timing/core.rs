@@ -7,6 +7,8 @@ use super::units::{Div, Mul, Shift};
 const BUILTIN: &[(&str, &str)] = &[
     ("ideal", include_str!("../../cores/ideal.toml")),
     ("ibex", include_str!("../../cores/ibex.toml")),
+    ("ibex-maxperf", include_str!("../../cores/ibex-maxperf.toml")),
+    ("cv32e40p", include_str!("../../cores/cv32e40p.toml")),
     ("rocket", include_str!("../../cores/rocket.toml")),
     ("rocket-tiny", include_str!("../../cores/rocket-tiny.toml")),
 ];
@@ -61,6 +63,7 @@ pub(crate) struct Params {
 pub(crate) enum Kind {
     Ideal,
     TwoStage,
+    FourStage,
     Scoreboard,
 }
 

@@ -19,5 +19,5 @@ impl Model for Ideal {
         Effects::default()
     }
 
-    fn trap(&self, (): &mut ()) {}
+    fn trap(&self, (): &mut (), _: &super::Trap) {}
 }

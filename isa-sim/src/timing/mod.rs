@@ -7,11 +7,14 @@
 
 pub(crate) mod cache;
 pub(crate) mod core;
+mod four_stage;
 mod ideal;
 pub(crate) mod port;
 pub(crate) mod predictor;
+mod prefetch;
 mod scoreboard;
 pub(crate) mod tables;
+mod timeline;
 mod two_stage;
 mod units;
 
@@ -46,6 +49,24 @@ pub(crate) struct Facts {
     pub overlaps: u8,
     /// The cycles from the last retirement until the co-processor port lets it go on.
     pub hold: u64,
+}
+
+/// The instruction that trapped, or in whose place an interrupt is taken.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Trap {
+    pub kind: TrapKind,
+    pub pc: u32,
+    pub len: u8,
+    /// The wait states of the memory that it is in.
+    pub fetch_wait: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TrapKind {
+    Interrupt,
+    /// An illegal instruction.
+    Illegal,
+    Other,
 }
 
 /// What a retirement means for the tables outside the model.
@@ -106,7 +127,7 @@ pub(crate) trait Model: Send + 'static {
     fn refill(&self, _state: &mut Self::State, _at: i8) {}
 
     /// The next instruction is the first of a trap handler.
-    fn trap(&self, state: &mut Self::State);
+    fn trap(&self, state: &mut Self::State, trap: &Trap);
 
     /// The co-processor answers the command that has just retired `after` cycles from now.
     /// Returns for how many of them the whole core stands still.
@@ -135,7 +156,7 @@ pub(crate) trait Pipeline: Send {
     fn foresee(&self, insn: &Insn, facts: &Facts) -> (u64, Effects);
     fn steer(&mut self, steer: Steer);
     fn refill(&mut self, at: i8);
-    fn trap(&mut self);
+    fn trap(&mut self, trap: &Trap);
     fn await_response(&mut self, rd: u8, after: u64) -> u64;
     fn idle(&mut self, cycles: u64);
     fn is_transient(&self) -> bool;
@@ -172,8 +193,8 @@ impl<M: Model> Pipeline for Running<M> {
         self.model.refill(&mut self.state, at);
     }
 
-    fn trap(&mut self) {
-        self.model.trap(&mut self.state);
+    fn trap(&mut self, trap: &Trap) {
+        self.model.trap(&mut self.state, trap);
     }
 
     fn await_response(&mut self, rd: u8, after: u64) -> u64 {
@@ -214,6 +235,7 @@ pub(crate) fn pipeline(params: &Params) -> Box<dyn Pipeline> {
     match params.pipeline {
         Kind::Ideal => start(ideal::Ideal),
         Kind::TwoStage => start(two_stage::TwoStage(params.clone())),
+        Kind::FourStage => start(four_stage::FourStage(params.clone())),
         Kind::Scoreboard => start(scoreboard::Scoreboard::new(params)),
     }
 }

@@ -1,26 +1,53 @@
 //! Fetch, then one stage that keeps an instruction until it is done, as in Ibex.
+//!
+//! A load or store with a latency of 1 leaves that stage before its answer comes, and awaits it
+//! in a write-back stage. Times leave out the one cycle that every instruction spends there.
 
 use super::core::Params;
-use super::{Effects, Facts, Model, units};
+use super::prefetch::{Prefetch, Time};
+use super::timeline::{Timeline, access_latency, last_wait, span, use_penalty};
+use super::{Effects, Facts, Model, Trap, TrapKind, units};
 use crate::instruction::{Class, Insn};
 use crate::tally::Bill;
 use crate::{Cause, csr};
 
-/// The cycles lost when the pipeline is flushed by `mret` or a write to an interrupt enable.
-const FLUSH: u8 = 2;
-/// The cycles lost before the first instruction of a trap handler.
-const TRAP: u8 = 3;
+/// From an instruction that flushes the pipeline until the next may be taken from fetch.
+const FLUSH: Time = 2;
+/// The same for a `wfi` that finds an interrupt pending.
+const WFI: Time = 4;
 
 pub(super) struct TwoStage(pub Params);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct State {
-    /// The cycles that the next instruction waits for fetch.
-    refill: u8,
-    /// The prefetch buffer was emptied, so an instruction in two words needs two fetches.
-    redirected: bool,
-    /// The register that the last instruction loaded, or 0.
-    loaded: u8,
+    fetch: Prefetch<3>,
+    /// The first cycle in which the next instruction may be taken from fetch.
+    free: Time,
+    /// The register that the last instruction loaded, or 0, and the wait of one that reads it.
+    loaded: (u8, u8),
+}
+
+impl State {
+    /// Takes an instruction from fetch. Returns its first cycle in the second stage, and what
+    /// that would be if fetch took no time of its own.
+    fn enter(&mut self, pc: u32, len: u8, wait: u8) -> (Time, Time) {
+        let refilled = self.fetch.begin(wait, self.free).map_or(self.free, |at| at.max(self.free));
+        let end = (pc & 2) as u8 + len;
+        let taken = self.fetch.await_words(end.div_ceil(4), self.free);
+        self.fetch.take(end >= 4);
+        (taken + 1, refilled + 1)
+    }
+
+    fn rebase(&mut self, origin: Time) {
+        self.fetch.rebase(origin, self.free);
+        self.free -= origin;
+    }
+}
+
+/// Whether it may enable an interrupt. Clearing bits cannot.
+fn flushes(insn: &Insn) -> bool {
+    let clears = insn.word >> 12 & 3 == 3;
+    insn.writes_csr() && !clears && matches!(insn.imm, csr::MSTATUS | csr::MIE)
 }
 
 impl Model for TwoStage {
@@ -28,50 +55,80 @@ impl Model for TwoStage {
 
     fn retire(&self, state: &mut State, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects {
         let core = &self.0;
-        bill.charge(Cause::Execution, 1u8);
-        bill.charge(Cause::Branch, state.refill);
-        bill.charge(Cause::Fetch, state.redirected && insn.straddles());
-        bill.charge(Cause::Fetch, facts.fetch_wait);
-        if insn.reads(state.loaded) {
-            bill.charge(Cause::LoadUse, core.load.use_penalty);
+        let mut line = Timeline { now: 0, bill };
+        line.spend(Cause::Execution, 1);
+        let (mut decoded, refilled) = state.enter(insn.pc, insn.len, facts.fetch_wait);
+        line.wait(Cause::Branch, refilled);
+        line.wait(Cause::Fetch, decoded);
+        if insn.reads(state.loaded.0) {
+            decoded = decoded.max(1 + Time::from(state.loaded.1));
+            line.wait(Cause::LoadUse, decoded);
         }
-        bill.charge(units::cause(insn.class), facts.latency - 1);
-        bill.charge(Cause::BusWait, facts.data_wait);
-        bill.charge(Cause::Execution, facts.split);
-        bill.charge(Cause::Accelerator, facts.hold.saturating_sub(1));
+        line.spend(units::cause(insn.class), facts.latency - 1);
+        line.wait(Cause::Accelerator, span(facts.hold));
 
-        *state = State::default();
-        let mut redirect = |latency: u8, refill| {
-            bill.charge(Cause::Branch, latency - 1);
-            *state = State { refill, redirected: true, loaded: 0 };
-        };
-        match insn.class {
-            Class::Branch if facts.taken => {
-                redirect(core.branch.taken_latency.0, core.branch.penalty);
-            }
-            Class::Jal | Class::Jalr | Class::FenceI => {
-                redirect(core.jump.latency.0, core.jump.penalty);
-            }
-            Class::Mret => redirect(1, FLUSH),
-            Class::Csr if insn.writes_csr() && matches!(insn.imm, csr::MSTATUS | csr::MIE) => {
-                state.refill = FLUSH;
-            }
-            Class::Load | Class::LoadReserved | Class::Amo => {
-                bill.charge(Cause::Execution, core.load.latency.0 - 1);
-                if insn.class == Class::Amo {
-                    bill.charge(Cause::Execution, core.store.latency.0);
-                }
-                state.loaded = if core.load.use_penalty > 0 { insn.rd } else { 0 };
-            }
-            Class::Store | Class::StoreConditional => {
-                bill.charge(Cause::Execution, core.store.latency.0 - 1);
-            }
-            _ => {}
+        let mut written_back = 0;
+        if let Some(latency) = access_latency(core, insn) {
+            line.spend(Cause::Execution, latency - 1 + Time::from(facts.split));
+            line.spend(Cause::BusWait, facts.data_wait);
+            written_back = if latency == 1 { last_wait(insn, facts) } else { 0 };
         }
+        let transfer = match insn.class {
+            Class::Branch if facts.taken => Some((core.branch.taken_latency, core.branch.penalty)),
+            Class::Jal | Class::Jalr | Class::FenceI => {
+                Some((core.jump.latency, core.jump.penalty))
+            }
+            _ => None,
+        };
+        if let Some((latency, penalty)) = transfer {
+            line.spend(Cause::Branch, latency.0 - 1);
+            // It does not wait for the answer to an earlier access, unless it needs that.
+            state.fetch.redirect(decoded + Time::from(latency.0) + Time::from(penalty) - 2);
+        }
+        let done = line.now;
+        state.free = match insn.class {
+            Class::Mret => {
+                state.fetch.redirect(done + FLUSH - 1);
+                done + FLUSH
+            }
+            Class::Csr if flushes(insn) => done + FLUSH,
+            Class::Wfi => done + WFI,
+            _ => done - written_back,
+        };
+        if !state.fetch.is_slow() {
+            // An earlier start could not speed up even a jump.
+            let lead = Time::from(core.branch.penalty.max(core.jump.penalty)) + 1;
+            state.free = state.free.max(done - lead);
+        }
+        state.loaded = match use_penalty(core, insn) {
+            Some(penalty) if insn.rd != 0 && (penalty > 0 || written_back > 0) => {
+                (insn.rd, penalty)
+            }
+            _ => (0, 0),
+        };
+        state.rebase(done);
         Effects::default()
     }
 
-    fn trap(&self, state: &mut State) {
-        *state = State { refill: state.refill.saturating_add(TRAP), redirected: true, loaded: 0 };
+    fn trap(&self, state: &mut State, trap: &Trap) {
+        let redirected = match trap.kind {
+            // One cycle finds the pipeline empty.
+            TrapKind::Interrupt => state.free.max(1) + 1,
+            _ => state.enter(trap.pc, trap.len, trap.fetch_wait).0.max(1) + 1,
+        };
+        state.fetch.redirect(redirected);
+        (state.free, state.loaded) = (redirected + 1, (0, 0));
+    }
+
+    fn await_response(&self, state: &mut State, _rd: u8, after: u64) -> u64 {
+        state.free += span(after);
+        state.rebase(span(after));
+        after
+    }
+
+    fn idle(&self, state: &mut State, cycles: u64) {
+        // Waking takes a cycle.
+        state.free = state.free.max(span(cycles) + 1);
+        state.rebase(span(cycles));
     }
 }

@@ -7,7 +7,7 @@ use rvcost_isa_sim::Core;
 /// kind that has tables. Each comes with what to call it in a failure.
 pub fn all(rng: &mut Rng) -> Vec<(String, Core)> {
     let builtin = Core::builtin_names().map(|name| (name.into(), Core::builtin(name).unwrap()));
-    let variants = ["two-stage", "scoreboard", "scoreboard"].map(|pipeline| {
+    let variants = ["two-stage", "four-stage", "scoreboard", "scoreboard"].map(|pipeline| {
         let text = variant(rng, pipeline);
         let core = Core::from_toml(&text).unwrap();
         (text, core)

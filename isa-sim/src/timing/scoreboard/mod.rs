@@ -241,7 +241,7 @@ impl Model for Scoreboard {
         state.fetch.begin_refill(at.into(), self.icache_refill(0));
     }
 
-    fn trap(&self, state: &mut State) {
+    fn trap(&self, state: &mut State, _: &super::Trap) {
         // The instruction that traps takes an issue slot, and redirects at write-back.
         let issue = state.fetch.earliest_issue();
         state.fetch.redirect(issue + WRITE_BACK);
