@@ -181,6 +181,14 @@ impl Btb {
         (index, Some(claim).filter(|claim| claim.word() == word))
     }
 
+    /// A look-up whose answer is thrown away.
+    #[inline(always)]
+    pub fn glance(&mut self, word: u32) {
+        if self.only[slot(word)] == SEVERAL {
+            self.set_slot(slot(word), 0);
+        }
+    }
+
     #[inline(always)]
     pub fn touch(&mut self, index: u8) {
         let entry = &self.entries[usize::from(index)];

@@ -221,6 +221,7 @@ impl Predictor {
         let mut blind = false;
         if jumps && cut.is_none() {
             (cut, overwrite, path.carry, path.late) = (Some(half as u8), None, 0, true);
+            self.btb.glance(site.word.wrapping_add(4));
             match self.known_target(site, half) {
                 Some(target) => {
                     path.next = target;

@@ -95,6 +95,9 @@ impl Predictor {
         if shortcut.shared && !likely || misread {
             return None;
         }
+        if LATE && likely {
+            self.btb.glance(shortcut.claim.word().wrapping_add(4));
+        }
         if LATE && select(likely, look.allocate, TAKEN) {
             // A branch that fetch did not take for a jump overwrites entry 0.
             self.btb.write((!likely).then_some(0), shortcut.claim);
@@ -161,6 +164,9 @@ impl Predictor {
             return None;
         }
         self.move_stack(control.kind, control.end());
+        if late {
+            self.btb.glance(control.site.word.wrapping_add(4));
+        }
         if late && look.allocate {
             self.btb.write(None, Claim::new(control.end(), control.kind, target));
         }
