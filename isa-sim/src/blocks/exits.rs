@@ -82,18 +82,19 @@ fn direct_with_miss(
 }
 
 #[inline(always)]
-fn computed<const CACHED: bool>(
+pub(super) fn computed<const CACHED: bool>(
     board: &mut Board,
     graph: &Graph,
     node: &Node,
-    (steer, taken, next): (Steer, bool, u32),
+    way: Way,
     budget: Budget,
 ) {
-    let (key, index) = Graph::computed_key(node.id, steer, taken, next);
-    let entry = Some(&graph.computed[index]).filter(|entry| entry.key == key);
+    let entry = way
+        .key(node.id)
+        .and_then(|(key, index)| Some(&graph.computed[index]).filter(|entry| entry.key == key));
     match entry.and_then(|entry| cross::<CACHED>(board, graph, &entry.edge, entry.op, budget)) {
         Some((run, ops, node, left)) => run(board, ops, graph, node, left),
-        None => leave(graph, node, Way::Computed { steer, taken, next }, budget),
+        None => leave(graph, node, way, budget),
     }
 }
 
@@ -129,7 +130,15 @@ fn surprise(
         (Steer::Through, false, Some(op)) | (Steer::Hit, true, Some(op)) => (right_way(taken), op),
         (Steer::Late, true, Some(op)) => (Direct::TakenLate, op),
         (Steer::Wrong, _, Some(op)) => (wrong_way(taken), op),
-        _ => return computed::<true>(board, graph, node, (steer, taken, next), budget),
+        _ => {
+            return computed::<true>(
+                board,
+                graph,
+                node,
+                Way::Computed { steer, taken, next },
+                budget,
+            );
+        }
     };
     direct::<true>(board, graph, node, way, budget);
 }
@@ -271,10 +280,11 @@ pub(super) fn jalr<const CACHED: bool>(
         return leave(graph, node, Way::Before(op.index), budget);
     }
     board.registers[usize::from(op.rd)] = node.fall_through;
+    let way = |steer| Way::Computed { steer, taken: true, next: target };
     if !CACHED || !node.predicted {
-        computed::<CACHED>(board, graph, node, (Steer::Wrong, true, target), budget);
+        computed::<CACHED>(board, graph, node, way(Steer::Wrong), budget);
     } else if let Some(steer) = quick_jump(board, node, target) {
-        computed::<true>(board, graph, node, (steer, true, target), budget);
+        computed::<true>(board, graph, node, way(steer), budget);
     } else {
         computed_surprise(board, target, graph, node, budget);
     }

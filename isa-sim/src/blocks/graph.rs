@@ -5,7 +5,9 @@
 
 use std::cell::Cell;
 
+use crate::instruction::Insn;
 use crate::machine::board::Board;
+use crate::timing::core::Params;
 use crate::timing::predictor::{Control, Lookahead, Shortcut};
 use crate::timing::{Starved, Steer};
 
@@ -83,6 +85,25 @@ pub(super) enum Way {
     Direct(Direct),
     /// Behind its last instruction, in any other way.
     Computed { steer: Steer, taken: bool, next: u32 },
+    /// Behind the instruction with this index, which took another time than the block assumes.
+    After { index: u8, latency: u8, data_wait: u8 },
+}
+
+impl Way {
+    /// The key and index of the way's edge among the computed ones, if it is one of those.
+    #[inline(always)]
+    pub fn key(self, node: u32) -> Option<(u64, usize)> {
+        let (kind, detail) = match self {
+            Way::Before(_) | Way::Direct(_) => return None,
+            Way::Computed { steer, taken, next } => ((steer as u32) << 1 | u32::from(taken), next),
+            Way::After { index, latency, data_wait } => {
+                (8, u32::from(latency) << 1 | u32::from(data_wait) << 9 | u32::from(index) << 19)
+            }
+        };
+        let source = node << 4 | kind;
+        let index = (detail >> 1 ^ detail >> 13 ^ source.wrapping_mul(0x9e37)) as usize % COMPUTED;
+        Some((u64::from(source) << 32 | u64::from(detail), index))
+    }
 }
 
 /// The common outcomes of a block whose successors are fixed.
@@ -135,7 +156,7 @@ const _: () = assert!(size_of::<Node>() == 256);
 
 const COMPUTED: usize = 4096;
 
-/// An edge for a [`Way::Computed`].
+/// An edge that is found by its [`Way::key`].
 #[derive(Clone, Default)]
 pub(super) struct Computed {
     pub key: u64,
@@ -147,23 +168,25 @@ pub(super) struct Computed {
 pub(super) struct Graph {
     pub ops: Vec<Op>,
     pub nodes: Vec<Node>,
-    /// Direct-mapped by [`Self::computed_key`].
+    /// The core, and the instructions whose latency on it depends on their operands.
+    pub core: Params,
+    pub varying: Vec<Insn>,
+    /// Direct-mapped.
     pub computed: Box<[Computed; COMPUTED]>,
     pub exit: Cell<Option<Exit>>,
 }
 
 impl Graph {
-    pub fn new() -> Self {
+    pub fn new(core: Params) -> Self {
         let computed = vec![Computed::default(); COMPUTED].try_into();
         let computed = computed.unwrap_or_else(|_| unreachable!("the length is that of the type"));
-        Self { ops: Vec::new(), nodes: Vec::new(), computed, exit: Cell::new(None) }
-    }
-
-    /// The key of a computed edge, and its index.
-    #[inline(always)]
-    pub fn computed_key(node: u32, steer: Steer, taken: bool, next: u32) -> (u64, usize) {
-        let source = node << 3 | (steer as u32) << 1 | u32::from(taken);
-        let index = (next >> 1 ^ source.wrapping_mul(0x9e37)) as usize % COMPUTED;
-        (u64::from(source) << 32 | u64::from(next), index)
+        Self {
+            ops: Vec::new(),
+            nodes: Vec::new(),
+            core,
+            varying: Vec::new(),
+            computed,
+            exit: Cell::new(None),
+        }
     }
 }

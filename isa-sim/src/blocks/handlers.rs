@@ -10,7 +10,6 @@ use super::graph::{Budget, Graph, Handler, Node, Op, Way};
 use crate::Width;
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::board::Board;
-use crate::memory::Bank;
 
 /// One of the first `LEADING` of these rows is fused with any of them that comes behind it,
 /// which halves the number of jumps.
@@ -136,24 +135,60 @@ fn careful<const ROW: usize, const CACHED: bool>(
     let [op, next, ..] = ops else { return };
     let address = board.get(op.rs1).wrapping_add(op.imm);
     let done = match const { TABLE[ROW].action } {
-        Action::Load(width, extend) => careful_load::<CACHED>(board, op, node, address, width)
-            .map(|value| board.registers[usize::from(op.rd)] = extend(value)),
+        Action::Load(width, extend) => {
+            careful_load::<CACHED>(board, op, node, address, width).map(|(value, wait)| {
+                board.registers[usize::from(op.rd)] = extend(value);
+                wait
+            })
+        }
         Action::Store(width) => careful_store::<CACHED>(board, op, address, width),
         _ => None,
     };
     match done {
-        Some(()) => (next.run)(board, &ops[1..], graph, node, budget),
+        Some(wait) if wait == board.bus.banks.main.memory.wait_states => {
+            (next.run)(board, &ops[1..], graph, node, budget)
+        }
+        Some(data_wait) => {
+            let way = Way::After { index: op.index, latency: 1, data_wait };
+            exits::computed::<CACHED>(board, graph, node, way, budget);
+        }
         None => leave(graph, node, Way::Before(op.index), budget),
     }
 }
 
-/// The memory at `address`, if the block's timing holds for it.
-#[inline(always)]
-fn timed_bank(board: &mut Board, address: u32) -> Option<&mut Bank> {
-    let timed_for = board.bus.banks.main.memory.wait_states;
-    board.bus.banks.find_mut(address).filter(|bank| bank.memory.wait_states == timed_for)
+/// Applies a computation whose latency depends on its operands, and returns that.
+#[inline(never)]
+fn compute(board: &mut Board, op: &Op, graph: &Graph) -> Option<u8> {
+    let insn = graph.varying.get(op.imm as usize >> 8)?;
+    let Action::Compute(eval) = insn.spec().action else { return None };
+    let (a, b) = (board.get(op.rs1), insn.second_operand(board.get(op.rs2)));
+    board.registers[usize::from(op.rd)] = eval(a, b);
+    Some(graph.core.latency(insn, a, b))
 }
 
+/// Runs such a computation. The operation's `imm` has its index among the graph's varying
+/// instructions, above the latency that the block assumes.
+pub(super) fn varying<const CACHED: bool>(
+    board: &mut Board,
+    ops: &[Op],
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let [op, next, ..] = ops else { return };
+    match compute(board, op, graph) {
+        Some(latency) if latency == op.imm as u8 => {
+            (next.run)(board, &ops[1..], graph, node, budget)
+        }
+        Some(latency) => {
+            let way = Way::After { index: op.index, latency, data_wait: 0 };
+            exits::computed::<CACHED>(board, graph, node, way, budget);
+        }
+        None => leave(graph, node, Way::Before(op.index), budget),
+    }
+}
+
+/// Returns the value, and the memory's wait states.
 #[inline(always)]
 fn careful_load<const CACHED: bool>(
     board: &mut Board,
@@ -161,8 +196,9 @@ fn careful_load<const CACHED: bool>(
     node: &Node,
     address: u32,
     width: Width,
-) -> Option<u32> {
-    let value = timed_bank(board, address)?.load(address, width)?;
+) -> Option<(u32, u8)> {
+    let bank = board.bus.banks.find(address)?;
+    let loaded = (bank.load(address, width)?, bank.memory.wait_states);
     if CACHED {
         let tables = &mut board.tables;
         let [last, before] = node.unwritten.map(|loads| (loads >> (op.index & 63)) as u8 & 1);
@@ -171,26 +207,29 @@ fn careful_load<const CACHED: bool>(
             return None;
         }
     }
-    Some(value)
+    Some(loaded)
 }
 
+/// Returns the memory's wait states.
 #[inline(always)]
 fn careful_store<const CACHED: bool>(
     board: &mut Board,
     op: &Op,
     address: u32,
     width: Width,
-) -> Option<()> {
+) -> Option<u8> {
     let (line, value) = (board.tables.dcache.line(address), board.get(op.rs2));
     if CACHED && !board.tables.dcache.hit(line, false) {
         return None;
     }
-    timed_bank(board, address).filter(|bank| bank.memory.writable)?.store(address, width, value)?;
+    let bank = board.bus.banks.find_mut(address).filter(|bank| bank.memory.writable)?;
+    bank.store(address, width, value)?;
+    let wait = bank.memory.wait_states;
     if CACHED {
         board.tables.dcache.hit(line, true);
         board.tables.stores.record(address, width);
     }
-    Some(())
+    Some(wait)
 }
 
 /// Whether the row's handler differs on a core with caches.

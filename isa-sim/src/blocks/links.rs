@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::graph::{Budget, Direct, Edge, Graph, Node, Way};
-use super::translate::{Block, translate};
+use super::translate::{Block, assumed_latency, translate};
 use crate::instruction::{Class, Insn};
 use crate::memory::CODE;
 use crate::tally::Receipt;
+use crate::timing::core::{Kind, Params};
 use crate::timing::{Effects, Facts, StateId, Steer};
 use crate::{Machine, Tally};
 
@@ -63,24 +64,19 @@ pub(super) struct Links {
     pub longest_span: u32,
 }
 
-/// Times an instruction to which nothing unusual happens.
-fn time(
-    machine: &mut Machine,
-    insn: &Insn,
-    taken: bool,
-    fetch_miss: [bool; 2],
-    tally: &mut Tally,
-) -> Effects {
+/// The facts of an instruction to which nothing unusual happens.
+fn usual(machine: &Machine, insn: &Insn) -> Facts {
     let banks = &machine.board.bus.banks;
     let accesses = matches!(insn.class, Class::Load | Class::Store);
-    let facts = Facts {
-        latency: machine.core.latency(insn, 0, insn.second_operand(0)),
-        taken,
-        fetch_miss,
+    Facts {
+        latency: assumed_latency(&machine.core, insn),
         fetch_wait: banks.wait_states(insn.pc),
         data_wait: if accesses { banks.main.memory.wait_states.into() } else { 0 },
         ..Facts::default()
-    };
+    }
+}
+
+fn time(machine: &mut Machine, insn: &Insn, facts: Facts, tally: &mut Tally) -> Effects {
     tally.count(insn);
     machine.pipeline.retire(insn, &facts, &mut tally.bill)
 }
@@ -92,10 +88,10 @@ fn mark(machine: &mut Machine, addresses: impl IntoIterator<Item = u32>, marked:
 }
 
 impl Links {
-    pub fn new(cached: bool) -> Self {
+    pub fn new(core: &Params) -> Self {
         Self {
-            cached,
-            graph: Graph::new(),
+            cached: core.pipeline == Kind::Scoreboard,
+            graph: Graph::new(core.clone()),
             blocks: Vec::new(),
             block_ids: FxHashMap::default(),
             marked: Vec::new(),
@@ -123,7 +119,7 @@ impl Links {
         }
         machine.pipeline.forget();
         machine.board.bus.banks.code_written = false;
-        *self = Self::new(self.cached);
+        *self = Self::new(&machine.core);
     }
 
     /// The node for the code at `pc` in a state. Leaves the pipeline in any state.
@@ -150,7 +146,7 @@ impl Links {
             return id;
         }
         let block_id = *self.block_ids.entry(pc).or_insert_with(|| {
-            let block = translate(machine, pc, self.cached, &mut self.graph.ops);
+            let block = translate(machine, pc, self.cached, &mut self.graph);
             let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
             mark(machine, halves, &mut self.marked);
             self.blocks.push(block);
@@ -163,8 +159,9 @@ impl Links {
         machine.pipeline.restore(state);
         for (index, insn) in block.insns.iter().enumerate() {
             span = tally.cycles() as u32;
+            let fetch_miss = miss.map(|half| half && index == 0);
             let effects =
-                time(machine, insn, false, miss.map(|half| half && index == 0), &mut tally);
+                time(machine, insn, Facts { fetch_miss, ..usual(machine, insn) }, &mut tally);
             node.starved = node.starved.or(effects.starved);
             node.look = effects.lookahead;
             for (store, loads) in node.unwritten.iter_mut().enumerate() {
@@ -216,6 +213,7 @@ impl Links {
         let block = &self.blocks[version.block as usize];
         let (count, steer, taken, next) = match way {
             Way::Before(index) => (index.into(), Steer::Through, false, None),
+            Way::After { index, .. } => (usize::from(index) + 1, Steer::Through, false, None),
             Way::Computed { steer, taken, next } => (block.insns.len(), steer, taken, Some(next)),
             Way::Direct(direct) => {
                 let (steer, taken) = match direct {
@@ -231,8 +229,13 @@ impl Links {
         let (insns, mut tally) = (&block.insns[..count], Tally::default());
         machine.pipeline.restore(version.state);
         for (index, insn) in insns.iter().enumerate() {
-            let miss = node.miss.map(|half| half && index == 0);
-            time(machine, insn, taken && insn.is_control(), miss, &mut tally);
+            let mut facts = usual(machine, insn);
+            facts.fetch_miss = node.miss.map(|half| half && index == 0);
+            facts.taken = taken && insn.is_control();
+            if let (Way::After { latency, data_wait, .. }, true) = (way, index + 1 == count) {
+                (facts.latency, facts.data_wait) = (latency, data_wait.into());
+            }
+            time(machine, insn, facts, &mut tally);
             if insn.is_control() {
                 machine.pipeline.steer(steer);
             }
@@ -260,10 +263,9 @@ impl Links {
     fn edge(&mut self, id: u32) -> Option<&mut Edge> {
         let Link { from, way, .. } = self.links[id as usize];
         match way {
-            Way::Before(_) => None,
             Way::Direct(way) => Some(&mut self.graph.nodes[from as usize].edges[way as usize]),
-            Way::Computed { steer, taken, next } => {
-                let (key, index) = Graph::computed_key(from, steer, taken, next);
+            _ => {
+                let (key, index) = way.key(from)?;
                 let entry = &mut self.graph.computed[index];
                 (entry.key == key).then_some(&mut entry.edge)
             }
@@ -300,8 +302,7 @@ impl Links {
         let Version { first, first_op, .. } = self.versions[to as usize];
         // The dispatcher must see the way into an instruction that may fault, to say who jumped.
         let Some(first) = first else { return };
-        if let Way::Computed { steer, taken, next } = way {
-            let (key, index) = Graph::computed_key(from, steer, taken, next);
+        if let Some((key, index)) = way.key(from) {
             if let Some(tenant) = self.tenants.insert(index, id) {
                 self.collect(tenant, &mut machine.tally);
             }

@@ -8,7 +8,7 @@ mod translate;
 
 use self::graph::{Budget, Way};
 use self::links::Links;
-use crate::timing::core::{Kind, Params};
+use crate::timing::core::Params;
 use crate::{Machine, Tally};
 
 /// Blocks call each other for this many cycles at most. Rust does not promise to turn those
@@ -27,7 +27,7 @@ pub(crate) struct Blocks {
 
 impl Blocks {
     pub fn new(core: &Params) -> Self {
-        Self { links: Links::new(core.pipeline == Kind::Scoreboard), resume_at: 0, pause: 0 }
+        Self { links: Links::new(core), resume_at: 0, pause: 0 }
     }
 
     pub fn settle(&mut self, tally: &mut Tally) {

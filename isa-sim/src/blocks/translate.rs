@@ -1,10 +1,11 @@
 //! From guest code to a block of operations.
 
 use super::exits;
-use super::graph::{Handler, Op};
-use super::handlers::handler;
+use super::graph::{Graph, Handler, Op};
+use super::handlers::{handler, varying};
 use crate::instruction::{Action, Insn, row};
 use crate::machine::board::DISCARD;
+use crate::timing::core::Params;
 use crate::{Ext, Machine, region};
 
 /// Keeps a block's loads within a 64-bit mask.
@@ -26,11 +27,22 @@ fn is_translatable(machine: &Machine, insn: &Insn) -> bool {
         Action::Branch(_) | Action::Jal => insn.imm != 0 && machine.can_jump_to(insn.target()),
         _ => false,
     };
-    plain && !machine.core.latency_varies(insn) && !machine.breakpoints.contains(&insn.pc)
+    plain && !machine.breakpoints.contains(&insn.pc)
+}
+
+/// The latency that a block is timed for: that with large operands, if it depends on them.
+pub(super) fn assumed_latency(core: &Params, insn: &Insn) -> u8 {
+    core.latency(insn, u32::MAX >> 1, insn.second_operand(u32::MAX >> 1))
 }
 
 /// The operation of an instruction, and its row if that gives it its handler.
-fn operation(insn: &Insn, index: usize, cached: bool, has_c: bool) -> (Op, Option<usize>) {
+fn operation(
+    insn: &Insn,
+    index: usize,
+    cached: bool,
+    has_c: bool,
+    graph: &mut Graph,
+) -> (Op, Option<usize>) {
     let rd = if insn.rd == 0 { DISCARD } else { insn.rd };
     let (rs1, rs2, imm, index) = (insn.rs1, insn.rs2, insn.imm, index as u8);
     let op = Op { run: exits::to_stepper, imm, rd, rs1, rs2, index };
@@ -41,6 +53,12 @@ fn operation(insn: &Insn, index: usize, cached: bool, has_c: bool) -> (Op, Optio
             let run = pick(exits::jalr::<false>, exits::jalr::<true>);
             (Op { run, rs2: if has_c { 0 } else { 2 }, ..op }, None)
         }
+        _ if graph.core.latency_varies(insn) => {
+            let imm =
+                (graph.varying.len() as u32) << 8 | u32::from(assumed_latency(&graph.core, insn));
+            graph.varying.push(*insn);
+            (Op { run: pick(varying::<false>, varying::<true>), imm, ..op }, None)
+        }
         // These two have no rs1, so they add their constant to x0.
         Action::Auipc => (Op { imm: insn.target(), ..op }, Some(const { row("addi") })),
         _ if usize::from(insn.row) == const { row("lui") } => (op, Some(const { row("addi") })),
@@ -49,7 +67,7 @@ fn operation(insn: &Insn, index: usize, cached: bool, has_c: bool) -> (Op, Optio
 }
 
 /// Decodes the block at `pc`, and appends its operations.
-pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, ops: &mut Vec<Op>) -> Block {
+pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, graph: &mut Graph) -> Block {
     let mut insns: Vec<Insn> = Vec::new();
     let mut next = pc;
     // Behind a branch or jump the last operation never runs.
@@ -70,14 +88,17 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, ops: &mut 
         insns.push(insn);
     }
 
-    let first_op = ops.len() as u32;
     let has_c = machine.isa.has(Ext::C);
-    let mut planned =
-        insns.iter().enumerate().map(|(at, insn)| operation(insn, at, cached, has_c)).peekable();
-    while let Some((op, row)) = planned.next() {
-        let next_row = planned.peek().and_then(|(_, row)| *row);
-        ops.push(Op { run: row.map_or(op.run, |row| handler(row, next_row, cached)), ..op });
-    }
-    ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
+    let planned: Vec<_> = insns
+        .iter()
+        .enumerate()
+        .map(|(at, insn)| operation(insn, at, cached, has_c, graph))
+        .collect();
+    let first_op = graph.ops.len() as u32;
+    graph.ops.extend(planned.iter().enumerate().map(|(at, &(op, row))| {
+        let next_row = planned.get(at + 1).and_then(|(_, row)| *row);
+        Op { run: row.map_or(op.run, |row| handler(row, next_row, cached)), ..op }
+    }));
+    graph.ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
     Block { pc, insns, first_op }
 }

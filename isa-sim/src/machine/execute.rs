@@ -3,7 +3,7 @@
 use super::Machine;
 use super::context::Visit;
 use crate::csr::{self, View};
-use crate::instruction::{Action, Eval, Format, Insn};
+use crate::instruction::{Action, Class, Eval, Format, Insn};
 use crate::memory::WATCHED;
 use crate::timing::Facts;
 use crate::timing::cache::Access;
@@ -124,6 +124,16 @@ impl Machine {
         }
     }
 
+    /// Whether each of the two instructions behind a load is a load that issues without a wait.
+    fn loads_behind(&mut self, load: &Insn) -> [bool; 2] {
+        let mut free =
+            |pc, rd| self.fetch(pc).ok().filter(|next: &Insn| !next.reads(rd) && next.rd != rd);
+        let Some(first) = free(load.fall_through(), load.rd) else { return [false; 2] };
+        let is_load = first.class == Class::Load;
+        let second = free(first.fall_through(), if is_load { first.rd } else { u8::MAX });
+        [is_load, second.is_some_and(|second| second.class == Class::Load)]
+    }
+
     fn load(
         &mut self,
         insn: &Insn,
@@ -137,6 +147,9 @@ impl Machine {
         let mut bytes = [0; 4];
         if self.board.bus.banks.read(address, &mut bytes[..width as usize]).is_some() {
             self.time_access(address, width, false, facts);
+            if facts.overlaps != 0 {
+                facts.loads_behind = self.loads_behind(insn);
+            }
             return Ok(u32::from_le_bytes(bytes));
         }
         let read = |device: &mut dyn Device, cx: &mut dyn Context, at| device.read(cx, at, width);

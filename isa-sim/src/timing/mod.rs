@@ -47,6 +47,8 @@ pub(crate) struct Facts {
     pub access: Access,
     /// Bit k is set if it reads a byte of the store that came k stores before the last.
     pub overlaps: u8,
+    /// If it overlaps a store: whether loads issue in each of the next two cycles.
+    pub loads_behind: [bool; 2],
     /// The cycles from the last retirement until the co-processor port lets it go on.
     pub hold: u64,
 }

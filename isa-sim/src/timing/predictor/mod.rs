@@ -115,6 +115,8 @@ pub(crate) struct Predictor {
     present: bool,
     btb: Btb,
     outcomes: [bool; MAX_OUTCOMES],
+    /// With two-bit counters, whether each outcome was wrong the last time. Else empty.
+    doubted: Vec<bool>,
     index_bits: u32,
     /// Each history's share of the index into the outcomes.
     hashes: [u16; 256],
@@ -130,15 +132,16 @@ pub(crate) struct Predictor {
 impl Predictor {
     /// Without sizes, one that always guesses straight on.
     pub fn new(sizes: Option<core::Predictor>) -> Self {
-        let none =
-            core::Predictor { btb_entries: 0, bht_entries: 8, ras_entries: 0, counter_bits: 1 };
-        let core::Predictor { btb_entries, bht_entries, ras_entries, .. } = sizes.unwrap_or(none);
+        let (btb_entries, bht_entries, ras_entries) =
+            sizes.map_or((0, 8, 0), |size| (size.btb_entries, size.bht_entries, size.ras_entries));
+        let two_bits = sizes.is_some_and(|size| size.counter_bits == 2);
         let index_bits = bht_entries.ilog2();
         let addresses = [0; MAX_RETURNS];
         Self {
             present: sizes.is_some(),
             btb: Btb::new(btb_entries.into()),
             outcomes: [false; MAX_OUTCOMES],
+            doubted: vec![false; if two_bits { MAX_OUTCOMES } else { 0 }],
             index_bits,
             hashes: std::array::from_fn(|h| (((221 * h as u16) & 255) >> 5) << (index_bits - 3)),
             history: [0; 2],
@@ -165,9 +168,23 @@ impl Predictor {
     }
 
     #[inline(always)]
+    fn index(&self, address_hash: u16, history: u8) -> usize {
+        usize::from(address_hash ^ self.hashes[usize::from(history)]) % MAX_OUTCOMES
+    }
+
+    #[inline(always)]
     fn outcome(&mut self, address_hash: u16, history: u8) -> &mut bool {
-        let index = address_hash ^ self.hashes[usize::from(history)];
-        &mut self.outcomes[usize::from(index) % MAX_OUTCOMES]
+        &mut self.outcomes[self.index(address_hash, history)]
+    }
+
+    /// A two-bit counter changes its mind only when it is wrong twice in a row.
+    #[inline(always)]
+    fn learn(&mut self, word: u32, history: u8, taken: bool) {
+        let index = self.index(self.address_hash(word), history);
+        let wrong = self.outcomes[index] != taken;
+        if self.doubted.get_mut(index).is_none_or(|doubted| std::mem::replace(doubted, wrong)) {
+            self.outcomes[index] = taken;
+        }
     }
 
     #[inline(always)]
@@ -265,7 +282,7 @@ impl Predictor {
             _ => (Steer::Through, control.fall_through()),
         };
         if control.kind == Kind::Branch {
-            *self.outcome(self.address_hash(control.site.word), history) = taken;
+            self.learn(control.site.word, history, taken);
         }
         if expected == next {
             self.guess = guess;

@@ -55,7 +55,7 @@ impl Predictor {
         read: &mut Vec<u32>,
     ) -> Option<Shortcut> {
         let Control { site, half, kind } = *control;
-        if look.predicted {
+        if look.predicted || kind == Kind::Branch && !self.doubted.is_empty() {
             return None;
         }
         let (target, home) = (site.targets[usize::from(half)], icache.line(site.word));

@@ -1,9 +1,11 @@
 //! What fetch does on a path that is then abandoned.
 //!
-//! It moves the return stack and can miss the instruction cache, and neither is undone. It also
-//! reorders and fills the BTB; that is left out, since it costs more time than all the rest and
-//! changes the error against the RTL by less than 0.01% on average.
+//! It moves the return stack, gives calls and returns BTB entries, and can miss the instruction
+//! cache. None of that is undone. It also reorders the BTB and gives other jumps entries. That
+//! is left out: it would rule out skipping most wrong paths, and changes the mean error against
+//! the RTL by less than 0.01%.
 
+use super::btb::Claim;
 use super::site::Kind;
 use super::{Lookahead, Predictor};
 use crate::memory::Banks;
@@ -69,9 +71,15 @@ impl Predictor {
             }
             if jumps {
                 let target = self.known_target(&site, half);
-                self.move_stack(kind, site.word + 2 * half as u32);
+                let end = site.word + 2 * half as u32;
+                self.move_stack(kind, end);
                 (next, carry) = (target?, 0);
                 if odd_start || self.btb.is_vacant(site.word) {
+                    // In the last cycle, the redirect has the BTB's write port.
+                    let allocates = look.allocate && !self.lost && slot < look.words;
+                    if allocates && matches!(kind, Kind::Call | Kind::Return) {
+                        self.btb.write(None, Claim::new(end, kind, next));
+                    }
                     (slot, seen) = (slot + 1, history);
                 }
             }

@@ -22,6 +22,8 @@ const RESPONSES: usize = 4;
 pub(super) struct Results {
     /// When each register can be bypassed; 0 if at once.
     ready: [u8; 32],
+    /// The registers in `ready` that wait for a pipelined multiplier.
+    products: u32,
     /// The multiplier or divider.
     unit: Late,
     dividing: bool,
@@ -41,7 +43,10 @@ impl Results {
         }
         match self.responses().iter().find(|response| response.rd == r) {
             Some(response) => (response.due, Cause::Accelerator),
-            None => (self.ready[usize::from(r & 31)].into(), Cause::LoadUse),
+            None if self.products >> r & 1 != 0 => {
+                (self.ready[usize::from(r)].into(), Cause::Multiply)
+            }
+            None => (self.ready[usize::from(r)].into(), Cause::LoadUse),
         }
     }
 
@@ -92,6 +97,11 @@ impl Results {
         }
     }
 
+    pub fn multiply(&mut self, rd: u8, after: u8) {
+        self.produce(rd, after);
+        self.products |= u32::from(self.ready[usize::from(rd)] != 0) << rd;
+    }
+
     pub fn start_unit(&mut self, rd: u8, after: u8, dividing: bool) {
         (self.unit, self.dividing) = (Late { rd, due: after.into() }, dividing);
     }
@@ -108,6 +118,9 @@ impl Results {
         // Nothing issues before time 1, so a result that is ready by then is simply ready.
         self.ready =
             self.ready.map(|at| Some(at.saturating_sub(short)).filter(|&at| at > 1).unwrap_or(0));
+        if self.products != 0 {
+            self.products &= (0..32).filter(|&r| self.ready[r] != 0).fold(0, |all, r| all | 1 << r);
+        }
         self.unit.due -= cycles;
         if self.unit.due <= 1 {
             (self.unit, self.dividing) = Default::default();

@@ -25,6 +25,8 @@ const FAR: u64 = 1 << 28;
 const REPLAY: Time = 5;
 /// A memory access keeps a fence's successor waiting for this long.
 const MEMORY_BUSY: u8 = 4;
+/// Accesses to devices go one at a time, and take this long if the device answers at once.
+const DEVICE: u8 = 6;
 /// What the bus and a cache add to the memory's latency and the line's beats.
 const MISS_OVERHEAD: Time = 4;
 /// What writing a victim back adds to its beats.
@@ -39,6 +41,8 @@ pub(super) struct State {
     stores: StoreBuffer,
     /// When the last memory access has left the pipeline; 0 if it has.
     memory_idle: u8,
+    /// When the last access to a device has ended; 0 if it has.
+    device_idle: u8,
     /// A fence has issued since that access.
     fenced: bool,
 }
@@ -49,6 +53,7 @@ impl State {
         self.results.advance(cycles);
         self.stores.advance(cycles);
         self.memory_idle = self.memory_idle.saturating_sub(cycles.min(255) as u8);
+        self.device_idle = self.device_idle.saturating_sub(cycles.min(255) as u8);
         self.fenced &= self.memory_idle > 0;
     }
 }
@@ -123,20 +128,28 @@ impl Scoreboard {
             Access::Hit | Access::Uncached => {}
         }
         if reads_memory(insn.class) && facts.overlaps & state.stores.unwritten(at) != 0 {
-            return Some((at + REPLAY, Cause::LoadUse));
+            // Loads right behind it keep stores waiting. If one is left when those are
+            // cancelled, it takes the cache for a cycle in which the load could have issued.
+            let [first, second] = facts.loads_behind.map(u32::from);
+            let blocked = state.stores.unwritten(at).count_ones() + first + second > 2;
+            return Some((at + REPLAY + Time::from(blocked), Cause::LoadUse));
         }
         let room = facts.hold.min(FAR) as Time;
         (insn.class == Class::Custom && at < room).then_some((room + 4, Cause::Accelerator))
     }
 
     /// Waits for all that keeps the instruction in decode.
-    fn stall(state: &State, insn: &Insn, facts: &Facts, clock: &mut Clock) {
+    fn stall(&self, state: &State, insn: &Insn, facts: &Facts, clock: &mut Clock) {
         clock.wait(state.results.registers([insn.rs1, insn.rs2, insn.rd]));
         let ordered = accesses_memory(insn.class) || insn.class == Class::Custom;
         if ordered && state.fenced || insn.class == Class::FenceI || is_atomic_with(insn, 25) {
             clock.wait((state.memory_idle.into(), Cause::BusWait));
         }
+        if facts.access == Access::Uncached {
+            clock.wait((state.device_idle.into(), Cause::BusWait));
+        }
         match insn.class {
+            Class::Mul | Class::MulHigh if self.0.mul.pipelined => {}
             Class::Mul | Class::MulHigh | Class::Div => clock.wait(state.results.unit_free()),
             Class::Fence if facts.hold > 0 => {
                 clock.wait((facts.hold.min(FAR) as Time + WRITE_BACK, Cause::Accelerator));
@@ -155,9 +168,13 @@ impl Scoreboard {
         let word = load.use_penalty.saturating_add(1);
         state.results.claim_write_port(insn);
         match insn.class {
+            Class::Mul | Class::MulHigh if self.0.mul.pipelined => {
+                state.results.multiply(insn.rd, facts.latency)
+            }
             Class::Mul | Class::MulHigh | Class::Div => {
                 state.results.start_unit(insn.rd, facts.latency, insn.class == Class::Div);
             }
+            _ if facts.access == Access::Uncached => state.results.produce(insn.rd, DEVICE + 1),
             Class::Load if insn.width() != Width::Word => state.results.produce(insn.rd, narrow),
             Class::StoreConditional => state.results.produce(insn.rd, narrow),
             Class::Load | Class::LoadReserved | Class::Amo => state.results.produce(insn.rd, word),
@@ -172,7 +189,11 @@ impl Scoreboard {
             state.stores.store(insn.class == Class::Amo);
         }
         if accesses_memory(insn.class) {
-            (state.memory_idle, state.fenced) = (MEMORY_BUSY, is_atomic_with(insn, 26));
+            if facts.access == Access::Uncached {
+                (state.device_idle, state.memory_idle) = (DEVICE, DEVICE + 1);
+            }
+            state.memory_idle = state.memory_idle.max(MEMORY_BUSY);
+            state.fenced = is_atomic_with(insn, 26);
         }
         state.fenced |= insn.class == Class::Fence && state.memory_idle > 0;
         if flushes(insn) {
@@ -196,7 +217,7 @@ impl Model for Scoreboard {
         let half_ready = || state.results.registers(half_decoded(insn)).0;
         let arrival = state.fetch.deliver(insn, facts.fetch_miss, refill, half_ready);
         clock.wait((arrival.at, arrival.cause));
-        Self::stall(state, insn, facts, &mut clock);
+        self.stall(state, insn, facts, &mut clock);
 
         let replay = self.replay(state, insn, facts, clock.at);
         let redirects =
@@ -216,14 +237,10 @@ impl Model for Scoreboard {
         }
         state.advance(clock.at);
 
-        // A device, or a memory with no cache before it, holds the whole pipeline.
-        let uncached = facts.access == Access::Uncached;
-        if uncached || self.0.dcache.is_none() {
-            let bus =
-                if uncached && insn.class != Class::Store { self.0.memory.latency.0 } else { 0 };
-            let cycles = u64::from(facts.data_wait) + u64::from(bus);
-            bill.charge(Cause::BusWait, cycles);
-            self.idle(state, cycles);
+        // A slow device, or a slow memory with no cache before it, holds the whole pipeline.
+        if facts.access == Access::Uncached || self.0.dcache.is_none() {
+            bill.charge(Cause::BusWait, facts.data_wait);
+            self.idle(state, facts.data_wait.into());
         }
         if facts.split {
             bill.charge(Cause::Execution, 1u8);
