@@ -32,7 +32,7 @@ impl Accelerator {
             return Err(Error::unknown("accelerator", name, names));
         }
         let config = input::read_toml(Path::new(name), FILE_VERSION, |config| {
-            EcAccelerator::new(config).map(drop).map_err(|error| OutOfRange { table: None, error })
+            EcAccelerator::new(config).map(drop).map_err(|error| OutOfRange::Device(None, error))
         })?;
         Ok(Self { name: name.to_owned(), config })
     }

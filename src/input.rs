@@ -59,21 +59,25 @@ pub(crate) fn is_path(argument: &str) -> bool {
     argument.contains(['/', '\\', '.']) || Path::new(argument).exists()
 }
 
-/// A value that its device refuses.
-pub(crate) struct OutOfRange {
-    /// The table that holds it, or `None` at the top of the file.
-    pub table: Option<&'static str>,
-    pub error: ConfigError,
+/// A value that is well-formed, and cannot be used.
+pub(crate) enum OutOfRange {
+    /// Its device refuses it. It is in this table, or at the top of the file.
+    Device(Option<&'static str>, ConfigError),
+    /// It begins at this byte of the file.
+    At(usize, Error),
 }
 
 impl OutOfRange {
-    fn line(&self, document: &DeTable<'_>, text: &str) -> Option<usize> {
-        let table = match self.table {
-            Some(name) => document.get(name)?.get_ref().as_table()?,
-            None => document,
-        };
-        let start = table.get(self.error.parameter())?.span().start;
-        Some(text[..start].matches('\n').count() + 1)
+    fn located(self, document: &DeTable<'_>) -> (Option<usize>, Error) {
+        match self {
+            Self::At(start, error) => (Some(start), error),
+            Self::Device(name, error) => {
+                let table =
+                    name.map_or(Some(document), |it| document.get(it)?.get_ref().as_table());
+                let value = table.and_then(|table| table.get(error.parameter()));
+                (value.map(|value| value.span().start), Error::new(error))
+            }
+        }
     }
 }
 
@@ -95,9 +99,10 @@ pub(crate) fn read_toml<T: DeserializeOwned>(
         Some(found) if found == version.to_string() => {
             let value = T::deserialize(Deserializer::from(table.clone())).map_err(malformed)?;
             let Err(refusal) = check(&value) else { return Ok(value) };
-            let line = refusal.line(table.get_ref(), &text);
+            let (start, error) = refusal.located(table.get_ref());
+            let line = start.map(|start| text[..start].matches('\n').count() + 1);
             let line = line.map_or(String::new(), |line| format!(", line {line}"));
-            Err(Error::new(refusal.error).about(format!("{}{line}", path.display())))
+            Err(error.about(format!("{}{line}", path.display())))
         }
         Some(found) => Err(Error::new(format!("this rvcost cannot read version {found}"))
             .about(path.display())

@@ -17,6 +17,7 @@
 //! Only [`command_line`] prints.
 
 mod accelerator;
+mod causes;
 mod cli;
 mod compare;
 mod error;
@@ -30,11 +31,12 @@ mod text;
 mod units;
 
 pub use accelerator::Accelerator;
+pub use causes::Causes;
 pub use cli::command_line;
 pub use error::Error;
 pub use firmware::Firmware;
 pub use platform::Platform;
-pub use report::{Message, Outcome, Region, Report};
+pub use report::{Basis, Message, Outcome, Region, Report, Validation};
 pub use rvcost_isa_sim as isa_sim;
 pub use setup::Setup;
 pub use units::Clock;

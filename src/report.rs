@@ -1,10 +1,12 @@
 //! What comes of a run. The JSON report is these types, field for field.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
+use rvcost_isa_sim::Standing;
 use serde::Serialize;
 
-use crate::Clock;
+use crate::{Causes, Clock};
 
 /// The version of the JSON. Adding a field does not change it.
 pub(crate) const SCHEMA: u32 = 1;
@@ -30,6 +32,8 @@ pub struct Report {
     pub isa: String,
     /// The timing model's name.
     pub core: String,
+    /// The fields of the core that `--core-set` changed.
+    pub core_set: BTreeMap<String, String>,
     /// A built-in workload's curve library.
     pub backend: Option<String>,
     /// The EC accelerator that was attached.
@@ -57,6 +61,10 @@ pub struct Report {
     pub waiting_cycles: u64,
     /// Retired instructions.
     pub instructions: u64,
+    /// Where its cycles went.
+    pub causes: Causes,
+    /// Whether its cycles are checked against RTL.
+    pub validation: Validation,
     /// In order of first entry.
     pub regions: Vec<Region>,
     /// The variables that were asked for, as hex bytes in address order.
@@ -67,6 +75,64 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The other parties.
     pub peers: Vec<Report>,
+}
+
+/// How far a run's cycles can be trusted, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Validation {
+    /// In a word.
+    pub status: Basis,
+    /// What was compared, or what takes this run beyond that.
+    pub reasons: Vec<String>,
+}
+
+/// What a number of cycles rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// The core, and all that the run did on it, were compared with its RTL.
+    Checked,
+    /// The model was taken beyond what was compared.
+    Extrapolated,
+    /// The core stands for no hardware.
+    Ideal,
+}
+
+impl Basis {
+    /// For a table's cell.
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Checked => "checked",
+            Self::Extrapolated => "extrapolated",
+            Self::Ideal => "ideal",
+        }
+    }
+}
+
+impl From<Standing> for Validation {
+    fn from(standing: Standing) -> Self {
+        let (status, reasons) = match standing {
+            Standing::Checked(checked) => {
+                (Basis::Checked, vec![checked.compared, format!("error: {}", checked.error)])
+            }
+            Standing::Extrapolated(reasons) => (Basis::Extrapolated, reasons),
+            _ => (Basis::Ideal, vec!["it stands for no hardware".to_owned()]),
+        };
+        Self { status, reasons }
+    }
+}
+
+impl fmt::Display for Validation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = match self.status {
+            Basis::Checked => "checked against RTL",
+            Basis::Extrapolated => "extrapolated",
+            Basis::Ideal => "a baseline",
+        };
+        write!(f, "{status}: {}", self.reasons.join("; "))
+    }
 }
 
 /// How a party's run ended.
@@ -98,6 +164,8 @@ pub struct Region {
     pub active_cycles: u64,
     /// Retired instructions.
     pub instructions: u64,
+    /// Where its cycles went.
+    pub causes: Causes,
     /// The shortest call.
     pub min_cycles: u64,
     /// The longest call.

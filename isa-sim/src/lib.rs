@@ -43,7 +43,7 @@ pub use memory::Memory;
 pub use region::Region;
 pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck};
 pub use tally::{Cause, Tally};
-pub use timing::core::{Core, CoreError};
+pub use timing::core::{Checked, Core, CoreError, Standing};
 
 /// A point in simulated time, in cycles of the core's clock.
 pub type Cycle = u64;

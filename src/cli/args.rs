@@ -1,15 +1,16 @@
 //! The grammar of the command line, and how its words become a [`Setup`].
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rvcost_isa_sim::{Core, Engine, Isa};
+use rvcost_isa_sim::{Engine, Isa};
 
+use super::cores::Sweep;
 use crate::error::{Error, Result};
 use crate::setup::DEFAULT_CORE;
 use crate::units::parse_count;
-use crate::{Accelerator, Clock, Firmware, Platform, Setup, input};
+use crate::{Accelerator, Clock, Firmware, Platform, Setup};
 
 /// What a cryptographic protocol costs, in cycles, on a RISC-V chip that is not built yet
 #[derive(Parser)]
@@ -36,6 +37,15 @@ pub(super) enum Command {
         /// Show only this
         topic: Option<Topic>,
     },
+    /// Print a core's file, as a start for your own: rvcost core ibex > mine.toml
+    Core {
+        /// A name from `rvcost list cores`, or a TOML file
+        #[arg(value_name = "NAME|FILE")]
+        core: String,
+        /// Change a field first; repeatable
+        #[arg(long, value_name = "FIELD=VALUE", value_parser = Sweep::parse)]
+        core_set: Vec<Sweep>,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,6 +63,7 @@ pub(super) enum Topic {
     after_help = "\
 Examples:
   rvcost run firmware.elf --core ibex
+  rvcost run firmware.elf --core ibex --core-set mul.latency=33 --causes
   rvcost run ecqv-skem --param level=1 --get session_key --json report.json
 
 The exit status is the guest's, or 124 (a limit, or stuck), 125 (a bad file or option), or
@@ -67,6 +78,9 @@ pub(super) struct RunArgs {
     /// The timing model: a name from `rvcost list cores`, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_CORE)]
     pub core: String,
+    /// Change a field of the core, such as mul.latency=33 or icache=none; repeatable
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = Sweep::parse)]
+    pub core_set: Vec<Sweep>,
     /// A built-in workload's curve library [default: rustcrypto]
     #[arg(long, value_name = "NAME")]
     pub backend: Option<String>,
@@ -89,6 +103,7 @@ Examples:
   rvcost compare
   rvcost compare primitives
   rvcost compare a.elf b.elf --core ibex,rocket
+  rvcost compare a.elf --core ibex --core-set mul.latency=1,3,33 --causes
 
 The exit status is that of the first variant that failed, or 0."
 )]
@@ -101,6 +116,9 @@ pub(super) struct CompareArgs {
     /// Timing models: names from `rvcost list cores`, or TOML files
     #[arg(long, value_name = "NAME|FILE,...", value_delimiter = ',', default_value = DEFAULT_CORE)]
     pub core: Vec<String>,
+    /// Give a field of each core these values in turn, such as mul.latency=1,4,33; repeatable
+    #[arg(long, value_name = "FIELD=VALUE,...", value_parser = Sweep::parse)]
+    pub core_set: Vec<Sweep>,
     /// A built-in workload's curve libraries [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub backend: Vec<String>,
@@ -140,6 +158,9 @@ pub(super) struct Common {
     /// Report a variable's bytes after the run; repeatable
     #[arg(long = "get", value_name = "SYMBOL[:BYTES]")]
     symbols: Vec<String>,
+    /// Show the cycles of each cause, for the run and for each region
+    #[arg(long)]
+    pub causes: bool,
     /// Write the report as JSON; - is stdout, and all else then goes to stderr
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -179,16 +200,6 @@ fn parse_parameter(text: &str) -> Result<(String, String)> {
 
 pub(super) fn isa(text: &str) -> Result<Isa> {
     text.trim().parse().map_err(|error| Error::new(error).about("--isa"))
-}
-
-pub(super) fn core(name: &str) -> Result<Core> {
-    let name = name.trim();
-    match Core::builtin(&name.to_ascii_lowercase()) {
-        Some(core) => Ok(core),
-        None if input::is_path(name) => Core::from_toml(&input::read_text(Path::new(name))?)
-            .map_err(|error| Error::new(error).about(name)),
-        None => Err(Error::unknown("core", name, Core::builtin_names())),
-    }
 }
 
 pub(super) fn accelerator(name: &str) -> Result<Option<Accelerator>> {

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::args::{self, CompareArgs};
+use super::cores;
 use super::output::{Destinations, to_stderr, to_stdout};
 use super::progress::Bars;
 use crate::Firmware;
@@ -32,7 +33,7 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
 
     // Each is written even if the other cannot be.
     let saved = json.map(|json| json.write_json(&compare::json(&runs))).transpose();
-    let tables = compare::tables(&runs);
+    let tables = compare::tables(&runs, args.common.causes);
     let shown = if stdout_taken {
         to_stderr(tables);
         Ok(())
@@ -51,12 +52,12 @@ fn matrix(args: &CompareArgs) -> Result<Matrix> {
     Ok(Matrix {
         firmware,
         isas: each(&args.isa, args::isa)?,
-        cores: each(&args.core, args::core)?,
+        cores: each(&args.core, |name| cores::swept(name, &args.core_set))?.concat(),
         backends: args.backend.iter().map(|name| name.trim().to_ascii_lowercase()).collect(),
         accelerators: each(&args.accelerator, args::accelerator)?,
     })
 }
 
-fn each<T>(words: &[String], read: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+fn each<T>(words: &[String], read: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
     words.iter().map(|word| read(word)).collect()
 }

@@ -34,12 +34,17 @@ fn section(heading: &str, entries: impl IntoIterator<Item = (String, String)>) -
 fn cores() -> String {
     let cores = Core::builtin_names().filter_map(Core::builtin);
     let entries = cores.flat_map(|core| {
-        [
-            (core.name().to_owned(), core.summary().to_owned()),
-            (String::new(), format!("source: {}", core.source())),
-        ]
+        let details = core.checked().map(|checked| {
+            [
+                format!("RTL: {}; {}", core.source(), checked.isa),
+                format!("checked: {}; error: {}", checked.compared, checked.error),
+            ]
+        });
+        let details = details.map_or_else(|| vec![core.source().to_owned()], Vec::from);
+        let details = details.into_iter().map(|line| (String::new(), line));
+        [(core.name().to_owned(), core.summary().to_owned())].into_iter().chain(details)
     });
-    section("Cores (--core)", entries)
+    section("Cores (--core); `rvcost core NAME` prints one as a file to change", entries)
 }
 
 fn workloads() -> String {

@@ -2,6 +2,7 @@
 
 mod args;
 mod compare;
+mod cores;
 mod list;
 mod output;
 mod progress;
@@ -32,6 +33,9 @@ pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result = match cli.command {
         Command::Run(args) => run::run(&args),
         Command::Compare(args) => compare::compare(&args),
+        Command::Core { core, core_set } => cores::one(&core, &core_set)
+            .and_then(|core| output::to_stdout(core.to_toml()))
+            .map(|()| 0),
         Command::List { topic } => output::to_stdout(list::list(topic)).map(|()| 0),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

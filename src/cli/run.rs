@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use rvcost_isa_sim::{Observer, Retirement, Stream};
 
 use super::args::{self, RunArgs};
+use super::cores;
 use super::output::{Destination, Destinations, to_stderr, to_stdout};
 use super::summary::summary;
 use crate::error::{Error, Result};
@@ -28,7 +29,10 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
     let report = simulation.run(&mut terminal)?;
 
     // The figures come first: they should be seen even if a file cannot be written.
-    to_stderr(if terminal.mid_line { "\n" } else { "" }.to_owned() + &summary(&report));
+    to_stderr(
+        if terminal.mid_line { "\n" } else { "" }.to_owned()
+            + &summary(&report, args.common.causes),
+    );
     let logged = terminal.log.map(RetireLog::finish).transpose();
     json.map(|json| json.write_json(&report)).transpose()?;
     logged?;
@@ -38,7 +42,7 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
 fn setup(args: &RunArgs) -> Result<Setup> {
     let mut setup = args.common.setup(Firmware::open(&args.firmware)?)?;
     setup.isa = args.isa.as_deref().map(args::isa).transpose()?;
-    setup.core = args::core(&args.core)?;
+    setup.core = cores::one(&args.core, &args.core_set)?;
     setup.backend = args.backend.as_deref().map(str::to_ascii_lowercase);
     if let Some(name) = &args.accelerator {
         setup.accelerator = args::accelerator(name)?;

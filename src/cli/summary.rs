@@ -1,14 +1,23 @@
 //! What `rvcost run` says when the guest has stopped.
 
-use crate::text::{Table, counted, decimal, grouped, printable};
-use crate::{Outcome, Report};
+use rvcost_isa_sim::Cause;
 
-pub(super) fn summary(report: &Report) -> String {
+use crate::text::{Table, counted, decimal, grouped, paragraph, printable};
+use crate::{Outcome, Report, causes};
+
+pub(super) fn summary(report: &Report, with_causes: bool) -> String {
     let mut text = String::new();
     if report.regions.iter().any(|region| region.calls > 0) {
         text += &format!("{}\n", regions(report));
     }
+    if with_causes {
+        text += &format!("{}\n", causes::by_region(report));
+    }
     text += &totals(report);
+    if report.active_cycles > report.causes.get(Cause::Execution) {
+        text += &paragraph(&format!("  active cycles: {}", report.causes.shares()), "    ");
+    }
+    text += &paragraph(&format!("  {}", report.validation), "    ");
     for peer in &report.peers {
         text += &totals(peer);
     }
@@ -28,7 +37,10 @@ fn totals(party: &Report) -> String {
     if let Some(backend) = &party.backend {
         title += &format!(" {}, {backend}", party.party);
     }
-    title += &format!(": {} on {}", party.isa, party.core);
+    title += &format!(": {} on {}", party.isa, printable(&party.core));
+    for (field, value) in &party.core_set {
+        title += &format!(" {field}={value}");
+    }
     if let Some(accelerator) = &party.accelerator {
         title += &format!(" with the `{accelerator}` accelerator");
     }

@@ -1,6 +1,6 @@
 //! The tables for a user's own files: a row for each variant, then their regions side by side.
 
-use super::{Run, varies};
+use super::{Run, swept_fields, validation, varies};
 use crate::text::{Table, decimal, grouped, paragraph, speed_up};
 
 /// A longer path is shown by its end.
@@ -13,7 +13,9 @@ pub(super) fn render(runs: &[&Run]) -> String {
     let sends = reports().any(|report| !report.messages.is_empty());
     let baseline = reports().next().map_or(0, |report| report.active_cycles);
 
+    let fields = swept_fields(runs[0]);
     let mut header = vec!["firmware", "ISA", "core"];
+    header.extend(fields.iter().map(String::as_str));
     header.extend(accelerated.then_some("accelerator"));
     let mut table = Table::new(header.len());
     header.extend([
@@ -24,11 +26,13 @@ pub(super) fn render(runs: &[&Run]) -> String {
     ]);
     header.extend(waits.then_some("waiting"));
     header.extend(sends.then_some("bytes sent"));
+    header.push("against RTL");
     table.row(header);
     table.rule();
     for run in runs {
         let label = run.label();
         let mut cells = vec![shortened(&label.firmware), label.isa, label.core];
+        cells.extend(label.core_set.into_values());
         cells.extend(accelerated.then(|| run.accelerator().unwrap_or("none").to_owned()));
         let Some(report) = run.success() else {
             let (word, _) = run.failure().unwrap_or_default();
@@ -43,13 +47,14 @@ pub(super) fn render(runs: &[&Run]) -> String {
         ]);
         cells.extend(waits.then(|| grouped(report.waiting_cycles)));
         cells.extend(sends.then(|| grouped(report.bytes_sent())));
+        cells.push(report.validation.status.word().to_owned());
         table.row(cells);
     }
 
     let clock = runs[0].setup.clock;
     let note = format!("Time is at {clock}. Speed-ups are over the first row that has figures.");
     let regions = regions(runs).map(|table| format!("\n{table}")).unwrap_or_default();
-    format!("{table}{regions}\n{}", paragraph(&note, ""))
+    format!("{table}{regions}\n{}{}", paragraph(&note, ""), validation::notes(runs.iter().copied()))
 }
 
 fn regions(runs: &[&Run]) -> Option<Table> {
@@ -66,15 +71,18 @@ fn regions(runs: &[&Run]) -> Option<Table> {
     }
 
     let mut table = Table::new(1);
-    let mut header = |title: &str, cell: fn(&Run) -> String| {
+    let mut header = |title: &str, cell: &dyn Fn(&Run) -> String| {
         table.row(std::iter::once(title.to_owned()).chain(runs.iter().map(|run| cell(run))));
     };
-    header("", |run| shortened(&run.label().firmware));
+    header("", &|run| shortened(&run.label().firmware));
     if varies(runs.iter().copied(), Run::accelerator) {
-        header("", |run| run.accelerator().unwrap_or("none").to_owned());
+        header("", &|run| run.accelerator().unwrap_or("none").to_owned());
     }
-    header("", |run| run.label().isa);
-    header("cycles by region", |run| run.label().core);
+    for field in swept_fields(runs[0]) {
+        header(&field, &|run| run.label().core_set.remove(&field).unwrap_or_default());
+    }
+    header("", &|run| run.label().isa);
+    header("cycles by region", &|run| run.label().core);
     table.rule();
     for name in names {
         let cells = reports().map(|report| {

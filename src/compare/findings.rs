@@ -15,7 +15,7 @@ const CLEAR_DIFFERENCE: f64 = 2.0;
 
 pub(super) fn describe(sheet: &Sheet<'_>) -> Vec<String> {
     // With several cores, two columns can differ in more than the sentence says.
-    if varies(sheet.runs, |run| run.label().core) {
+    if varies(sheet.runs, |run| run.label().whole_core()) {
         return Vec::new();
     }
     [extensions(sheet), libraries(sheet), accelerator(sheet)].into_iter().flatten().collect()

@@ -5,6 +5,9 @@ mod findings;
 mod matrix;
 mod pool;
 mod steps;
+mod validation;
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -13,7 +16,7 @@ pub(crate) use pool::{Progress, run_all};
 
 use crate::error::Result;
 use crate::report::{SCHEMA, status};
-use crate::{Report, Setup};
+use crate::{Report, Setup, causes};
 
 /// One variant, and what came of it.
 pub(crate) struct Run {
@@ -66,6 +69,7 @@ pub(crate) struct Label {
     firmware: String,
     isa: String,
     core: String,
+    core_set: BTreeMap<String, String>,
     backend: Option<String>,
     accelerator: Option<String>,
 }
@@ -76,9 +80,16 @@ impl Label {
             firmware: setup.firmware.name(),
             isa: setup.resolved_isa().map_or_else(|_| "?".to_owned(), |isa| isa.to_string()),
             core: setup.core.name().to_owned(),
+            core_set: setup.core.overrides().iter().cloned().collect(),
             backend: setup.backend.clone(),
             accelerator: setup.accelerator.as_ref().map(|unit| unit.name().to_owned()),
         }
+    }
+
+    /// The core with what was changed in it.
+    fn whole_core(&self) -> String {
+        let changes = self.core_set.iter().map(|(field, value)| format!(" {field}={value}"));
+        self.core.clone() + &changes.collect::<String>()
     }
 }
 
@@ -88,7 +99,7 @@ impl std::fmt::Display for Label {
         for word in self.backend.iter().chain(&self.accelerator) {
             write!(f, ", {word}")?;
         }
-        write!(f, ", {} on {}", self.isa, self.core)
+        write!(f, ", {} on {}", self.isa, self.whole_core())
     }
 }
 
@@ -121,7 +132,7 @@ pub(crate) fn json(runs: &[Run]) -> impl Serialize {
 
 /// A table of steps for each built-in workload, one table for all files, and then variables and
 /// failures.
-pub(crate) fn tables(runs: &[Run]) -> String {
+pub(crate) fn tables(runs: &[Run], with_causes: bool) -> String {
     let mut sections = Vec::new();
     let mut files = Vec::new();
     for group in runs.chunk_by(|a, b| a.setup.firmware.name() == b.setup.firmware.name()) {
@@ -133,6 +144,9 @@ pub(crate) fn tables(runs: &[Run]) -> String {
     if !files.is_empty() {
         sections.push(files::render(&files));
     }
+    if with_causes {
+        sections.extend(cause_tables(runs));
+    }
     for run in runs {
         let symbols = run.result.as_ref().map(Report::symbol_lines).unwrap_or_default();
         if !symbols.is_empty() {
@@ -143,6 +157,33 @@ pub(crate) fn tables(runs: &[Run]) -> String {
         sections.extend(run.failure().map(|(_, explanation)| remark(run, "failed", &explanation)));
     }
     sections.join("\n")
+}
+
+/// The variants side by side, then the regions of each.
+fn cause_tables(runs: &[Run]) -> Vec<String> {
+    let finished = || runs.iter().filter_map(|run| Some((run, run.success()?)));
+    let words = |run: &Run| {
+        let label = run.label();
+        let (core, unit) = (label.whole_core(), run.accelerator().unwrap_or_default().to_owned());
+        [label.firmware, label.backend.unwrap_or_default(), unit, label.isa, core]
+    };
+    let differs: [bool; 5] = std::array::from_fn(|at| varies(runs, |run| words(run)[at].clone()));
+    let name = |run| {
+        let words = words(run).into_iter().zip(differs).filter(|it| it.1 && !it.0.is_empty());
+        words.map(|it| it.0).collect::<Vec<_>>().join(" ")
+    };
+    let rows = finished().map(|(run, report)| (name(run), &report.causes));
+    let mut tables = vec![causes::table("cycles by cause", rows).to_string()];
+    let with_regions = finished().filter(|(_, report)| !report.regions.is_empty());
+    tables.extend(
+        with_regions.map(|(run, it)| format!("{}\n{}", run.label(), causes::by_region(it))),
+    );
+    tables
+}
+
+/// The fields that `--core-set` gave, which are the same for every run.
+fn swept_fields(run: &Run) -> Vec<String> {
+    run.label().core_set.into_keys().collect()
 }
 
 fn remark(run: &Run, kind: &str, text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use rvcost_firmware::{Settings, Step};
 
-use super::{Run, findings, varies};
+use super::{Run, findings, swept_fields, validation, varies};
 use crate::Report;
 use crate::text::{Table, counted, decimal, grouped, paragraph, speed_up};
 
@@ -16,7 +16,8 @@ pub(super) fn render(settings: &Settings, runs: &[Run]) -> String {
 
     let mut subject = format!("Active cycles of the {}", party.name);
     if !varies(runs, |run| run.label().core) {
-        subject += &format!(" on {}", runs[0].label().core);
+        let (label, swept) = (runs[0].label(), varies(runs, |run| run.label().core_set));
+        subject += &format!(" on {}", if swept { label.core } else { label.whole_core() });
     }
     // Keys and other long values are in the JSON.
     for (name, value) in settings.values().filter(|(_, value)| value.len() <= 10) {
@@ -29,6 +30,7 @@ pub(super) fn render(settings: &Settings, runs: &[Run]) -> String {
     for note in sheet.notes(workload.paper_table) {
         text += &paragraph(&note, "  ");
     }
+    text += &validation::notes(runs);
     let findings = findings::describe(&sheet);
     if !findings.is_empty() {
         text += "\nWhat this means\n";
@@ -123,21 +125,28 @@ impl<'a> Sheet<'a> {
     }
 
     fn header(&self, table: &mut Table) {
-        let mut line = |title: &str, paper: fn(&str) -> &str, ours: fn(&Run) -> String| {
+        let mut line = |title: &str, paper: fn(&str) -> &str, ours: &dyn Fn(&Run) -> String| {
             let paper = self.paper_isas.iter().map(|isa| paper(isa).to_owned());
             table
                 .row([title.to_owned()].into_iter().chain(paper).chain(self.runs.iter().map(ours)));
         };
-        line("", |_| "the paper", |run| run.label().backend.unwrap_or_default());
+        line("", |_| "the paper", &|run| run.label().backend.unwrap_or_default());
         if varies(self.runs.iter().filter(|run| run.accelerator().is_some()), Run::accelerator) {
-            line("", |_| "", |run| run.accelerator().unwrap_or_default().to_owned());
+            line("", |_| "", &|run| run.accelerator().unwrap_or_default().to_owned());
         }
         if varies(self.runs, |run| run.label().core) {
-            line("", |_| "", |run| run.label().core);
+            line("", |_| "", &|run| run.label().core);
         }
-        line("step", |isa| isa, |run| run.label().isa);
+        if varies(self.runs, |run| run.label().core_set) {
+            for field in swept_fields(&self.runs[0]) {
+                line(&field, |_| "", &|run| {
+                    run.label().core_set.remove(&field).unwrap_or_default()
+                });
+            }
+        }
+        line("step", |isa| isa, &|run| run.label().isa);
         if self.runs.iter().any(|run| run.success().is_none()) {
-            line("failed", |_| "", |run| run.failure().unwrap_or_default().0);
+            line("failed", |_| "", &|run| run.failure().unwrap_or_default().0);
         }
         table.rule();
     }
@@ -165,6 +174,7 @@ impl<'a> Sheet<'a> {
         self.row(table, title, paper, |report| time(self.headline(report)));
         let baseline = self.reports().next().map_or(0, |report| self.headline(report));
         self.our_row(table, "Speed-up", |report| speed_up(baseline, self.headline(report)));
+        self.our_row(table, "Against RTL", |report| report.validation.status.word().to_owned());
     }
 
     fn our_row(&self, table: &mut Table, title: &str, ours: impl Fn(&Report) -> String) {

@@ -1,9 +1,9 @@
 //! Builds one node's bus: `virt`'s devices around the image's memory.
 
-use rvcost_isa_sim::{Bus, Device, DeviceId, Line};
+use rvcost_isa_sim::{Bus, Device, DeviceId, Line, Memory};
 use rvcost_peripherals::{Clint, Finisher, Htif, LinkPort, Puf, Trng, Uart};
 
-use super::memory::memories_for;
+use super::memory::{fitted, memories_for};
 use crate::Setup;
 use crate::error::{Error, Result};
 use crate::setup::Member;
@@ -78,7 +78,11 @@ impl Board {
         let clint = Clint::new(&file.clint, setup.clock.hertz()).map_err(Error::new)?;
         let port = LinkPort::new(&file.link, address).map_err(Error::new)?;
 
-        let mut bus = Bus::new(memories_for(image)).map_err(Error::new)?;
+        let memories = match &setup.platform.memories[..] {
+            declared @ [_, ..] if member.under_test => fitted(declared, image)?,
+            _ => memories_for(image),
+        };
+        let mut bus = Bus::new(memories).map_err(Error::new)?;
         FINISHER.plug(&mut bus, Finisher::new())?;
         CLINT.plug(&mut bus, clint)?;
         TRNG.plug(&mut bus, Trng::new(&trng, setup.seed, address))?;
@@ -105,6 +109,10 @@ impl Board {
 }
 
 impl Socket {
+    pub(super) fn is_under(&self, memory: &Memory) -> bool {
+        memory.contains(self.base) || memory.base.wrapping_sub(self.base) < self.size
+    }
+
     fn plug(&self, bus: &mut Bus, device: impl Device) -> Result<DeviceId> {
         bus.attach(self.name, self.base, self.size, self.lines, Box::new(device))
             .map_err(Error::new)

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use rvcost_peripherals::{Clint, ClintConfig, LinkConfig, LinkPort, PufConfig, TrngConfig};
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::Tamper;
+use super::regions::{self, MemoryTable};
 use crate::Clock;
 use crate::input::OutOfRange;
 
@@ -17,6 +19,8 @@ pub(super) struct PlatformFile {
     /// Read only to be checked, while there is one base.
     #[serde(rename = "base")]
     _base: Base,
+    #[serde(default)]
+    pub memory: Vec<Spanned<MemoryTable>>,
     #[serde(default)]
     pub trng: TrngConfig,
     #[serde(default)]
@@ -35,10 +39,10 @@ pub(super) struct PlatformFile {
 
 impl PlatformFile {
     pub(super) fn check(&self) -> Result<(), OutOfRange> {
-        let within = |table| move |error| OutOfRange { table: Some(table), error };
+        let within = |table| move |error| OutOfRange::Device(Some(table), error);
         LinkPort::new(&self.link, 0).map_err(within("link"))?;
         Clint::new(&self.clint, Clock::default().hertz()).map_err(within("clint"))?;
-        Ok(())
+        regions::memories(&self.memory).map(drop)
     }
 }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use rvcost_isa_sim::{Image, Memory};
 
+use crate::error::{Error, Result};
+
+pub(super) const RAM_NAME: &str = "RAM";
 pub(crate) const RAM_BASE: u32 = 0x8000_0000;
 pub(crate) const RAM_SIZE: u32 = 128 << 20;
 const PAGE: u64 = 4096;
@@ -19,9 +22,6 @@ const HEAP_ENDS: &[&str] = &["__heap_end", "_heap_end", "_eheap", "__eheap", "__
 /// The one that holds the stack is first, because the first is the fastest to simulate.
 pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
     let span = |base: u32, size: u64| u64::from(base)..u64::from(base) + size;
-    let addresses = |names: &'static [&str]| {
-        names.iter().filter_map(|name| image.symbol(name)).map(|symbol| u64::from(symbol.address))
-    };
 
     let mut spans = vec![span(RAM_BASE, RAM_SIZE.into())];
     for segment in image.segments() {
@@ -29,23 +29,61 @@ pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
         spans.push(span(segment.run_address, segment.memory_size.into()));
     }
     spans.retain(|span| !span.is_empty());
-    for top in addresses(HEAP_ENDS).chain(addresses(STACK_TOPS)) {
+    for top in addresses(image, HEAP_ENDS).chain(addresses(image, STACK_TOPS)) {
         let room = room_below(top, &spans);
         spans.extend(room);
     }
 
-    let data = image.segments().iter().find(|segment| segment.writable);
-    let busiest = addresses(STACK_TOPS).find_map(|top| top.checked_sub(1));
-    let busiest = busiest.or(data.map(|data| data.run_address.into())).unwrap_or(RAM_BASE.into());
+    let busiest = busiest(image);
     let mut spans = merged(spans);
     spans.sort_by_key(|span| !span.contains(&busiest));
 
     let memory = |span: Range<u64>| {
-        let name = if span.contains(&RAM_BASE.into()) { "RAM" } else { "the firmware's memory" };
+        let name = if span.contains(&RAM_BASE.into()) { RAM_NAME } else { "the firmware's memory" };
         // The loader's limits keep every span far below 4 GiB.
         Memory::ram(name, span.start as u32, (span.end - span.start) as u32)
     };
     spans.into_iter().map(memory).collect()
+}
+
+/// The memories that a platform file gives, the stack's first. Nothing is added to them: a segment
+/// that got memory of its own would escape the file's wait states.
+pub(super) fn fitted(declared: &[Memory], image: &Image) -> Result<Vec<Memory>> {
+    let holder =
+        |at: u64| declared.iter().find(|it| u32::try_from(at).is_ok_and(|at| it.contains(at)));
+    let segments = image.segments().iter().flat_map(|segment| {
+        [
+            (segment.load_address, segment.bytes.len() as u64),
+            (segment.run_address, segment.memory_size.into()),
+        ]
+    });
+    let segments = segments.map(|(base, size)| ("a segment", u64::from(base), size));
+    let stack = addresses(image, STACK_TOPS).find_map(|top| top.checked_sub(4));
+    for (what, base, size) in segments.chain(stack.map(|top| ("the top of the stack", top, 4))) {
+        let mut at = base;
+        while at < base + size {
+            let memory = holder(at).ok_or_else(|| {
+                Error::new(format!("{what} needs {at:#010x}, where the platform has no memory"))
+                    .help("add or enlarge a [[memory]], or link the firmware for this map")
+            })?;
+            at = u64::from(memory.base) + u64::from(memory.size);
+        }
+    }
+    let first = holder(busiest(image));
+    let mut memories = declared.to_vec();
+    memories.sort_by_key(|memory| Some(memory) != first);
+    Ok(memories)
+}
+
+fn addresses(image: &Image, names: &[&str]) -> impl Iterator<Item = u64> {
+    names.iter().filter_map(|name| image.symbol(name)).map(|symbol| u64::from(symbol.address))
+}
+
+/// An address in the stack, or failing that in the data.
+fn busiest(image: &Image) -> u64 {
+    let data = image.segments().iter().find(|segment| segment.writable);
+    let stack = addresses(image, STACK_TOPS).find_map(|top| top.checked_sub(1));
+    stack.or(data.map(|data| data.run_address.into())).unwrap_or(RAM_BASE.into())
 }
 
 /// The gap that a stack or heap that ends at `top` lives in, unless it has memory already.

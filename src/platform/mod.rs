@@ -3,10 +3,12 @@
 mod board;
 mod file;
 mod memory;
+mod regions;
 mod tamper;
 
 use std::path::Path;
 
+use rvcost_isa_sim::Memory;
 use rvcost_peripherals::{Puf, PufConfig, TrngConfig};
 
 pub(crate) use self::board::{Board, DEVICES};
@@ -27,11 +29,13 @@ const PEER_INSTRUCTIONS: u64 = 10_000_000_000;
 pub struct Platform {
     name: String,
     file: PlatformFile,
+    /// Empty if the file names none, and memory adapts to the firmware.
+    memories: Vec<Memory>,
 }
 
 impl Default for Platform {
     fn default() -> Self {
-        Self { name: VIRT.to_owned(), file: PlatformFile::default() }
+        Self { name: VIRT.to_owned(), file: PlatformFile::default(), memories: Vec::new() }
     }
 }
 
@@ -45,7 +49,8 @@ impl Platform {
             return Err(Error::unknown("platform", name, [VIRT]));
         }
         let file = input::read_toml(Path::new(name), file::VERSION, PlatformFile::check)?;
-        Ok(Self { name: name.to_owned(), file })
+        let declared = regions::memories(&file.memory).ok().filter(|_| !file.memory.is_empty());
+        Ok(Self { name: name.to_owned(), file, memories: declared.unwrap_or_default() })
     }
 
     /// The built-in name, or the path as it was given.
@@ -68,6 +73,17 @@ impl Platform {
     pub(crate) fn peer_instructions(&self, name: &str) -> u64 {
         let peer = self.file.peers.get(name);
         peer.and_then(|peer| peer.max_instructions).unwrap_or(PEER_INSTRUCTIONS)
+    }
+
+    /// A warning for each device that the guest cannot reach, because a memory lies over it.
+    pub(crate) fn hidden_devices(&self) -> impl Iterator<Item = String> {
+        DEVICES.iter().filter_map(|device| {
+            let memory = self.memories.iter().find(|memory| device.is_under(memory))?;
+            Some(format!(
+                "the memory `{}` hides the {} at {:#010x}",
+                memory.name, device.name, device.base
+            ))
+        })
     }
 
     pub(crate) fn tampering(&self) -> &[Tamper] {

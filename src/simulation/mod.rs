@@ -14,7 +14,7 @@ use self::node::{Ending, Node};
 use crate::error::{Error, Result};
 use crate::report::SCHEMA;
 use crate::setup::Member;
-use crate::{Outcome, Region, Report, Setup};
+use crate::{Causes, Outcome, Region, Report, Setup};
 
 /// Follows the device under test while it runs. An error from it abandons the run.
 pub(crate) trait Monitor {
@@ -73,6 +73,7 @@ impl<'a> Simulation<'a> {
         let report = peers.remove(self.subject);
         let (messages, mut warnings) = network.finish();
         warnings.extend(self.setup.idle_accelerator());
+        warnings.extend(self.setup.platform.hidden_devices());
         Ok(Report { messages, warnings, peers, ..report })
     }
 
@@ -104,6 +105,7 @@ impl<'a> Simulation<'a> {
             party: name.clone(),
             isa: isa.to_string(),
             core: core.name().to_owned(),
+            core_set: core.overrides().iter().cloned().collect(),
             backend: backend.map(str::to_owned),
             accelerator: accelerator.as_ref().map(|unit| unit.name().to_owned()),
             platform: self.setup.platform.name().to_owned(),
@@ -117,6 +119,8 @@ impl<'a> Simulation<'a> {
             active_cycles: tally.active_cycles(),
             waiting_cycles: tally.cycles() - tally.active_cycles(),
             instructions: tally.instructions(),
+            causes: Causes::of(&tally),
+            validation: core.standing(&node.machine).into(),
             regions: regions.into_iter().map(region).collect(),
             symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),
             messages: Vec::new(),
@@ -146,6 +150,7 @@ fn region(region: rvcost_isa_sim::Region) -> Region {
         cycles: region.total.cycles(),
         active_cycles: region.total.active_cycles(),
         instructions: region.total.instructions(),
+        causes: Causes::of(&region.total),
         min_cycles: region.min_cycles,
         max_cycles: region.max_cycles,
     }

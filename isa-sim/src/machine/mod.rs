@@ -15,7 +15,7 @@ use self::step::{Decoded, Traps};
 use crate::blocks::Blocks;
 use crate::csr::Csrs;
 use crate::region::Regions;
-use crate::timing::core::{Kind, Params};
+use crate::timing::core::{Kind, Params, Usage};
 use crate::timing::port::Port;
 use crate::timing::tables::Tables;
 use crate::timing::{self, Pipeline};
@@ -95,6 +95,7 @@ pub struct Machine {
     /// Lacks what blocks have run since [`Self::settle`].
     pub(crate) tally: Tally,
     regions: Regions,
+    pub(crate) usage: Usage,
 
     /// No instruction begins at or after this cycle without [`Self::attend`]. Whatever may move
     /// it closer sets it to 0.
@@ -121,6 +122,7 @@ impl Machine {
         let core = core.0.clone();
         Self {
             isa,
+            usage: Usage::default(),
             has_start_up: core.pipeline != Kind::Ideal,
             csrs: Csrs::new(isa, bus.coprocessors.iter().any(Option::is_some)),
             board: Box::new(Board { registers: [0; 256], bus, tables: Tables::new(&core) }),

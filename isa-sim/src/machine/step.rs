@@ -94,6 +94,7 @@ impl Machine {
             self.send_command(&insn);
         }
         self.tally.count(&insn);
+        self.usage.retire(&insn, &facts, self.requests.exit.is_some());
         self.instructions += 1;
         (self.previous, self.pc) = (Some(insn.pc), next);
         if let Some(observer) = observer {
@@ -225,6 +226,7 @@ impl Machine {
             _ => TrapKind::Other,
         };
         let len = banks.fetch(pc).map_or(2, length) as u8;
+        self.usage.trap(cause);
         self.pipeline.trap(&Trap { kind, pc, len, fetch_wait: banks.wait_states(pc) });
         self.pc = self.csrs.enter_trap(pc, cause, value);
         self.board.tables.predictor.redirect();

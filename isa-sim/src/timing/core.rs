@@ -1,7 +1,16 @@
 //! Core files: the numbers that a kind of pipeline is run with.
 
+mod checked;
+mod fields;
+mod file;
+mod model;
+mod settings;
+
 use serde::Deserialize;
 
+pub(crate) use self::checked::Usage;
+pub use self::checked::{Checked, Standing};
+pub use self::model::{Core, CoreError};
 use super::units::{Div, Mul, Shift};
 
 const BUILTIN: &[(&str, &str)] = &[
@@ -13,27 +22,10 @@ const BUILTIN: &[(&str, &str)] = &[
     ("rocket-tiny", include_str!("../../cores/rocket-tiny.toml")),
 ];
 
-const FORMAT: u32 = 1;
-
-/// A timing model. It decides no behaviour, except whether misaligned accesses trap.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Core(pub(crate) Params);
-
-/// A core file that cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}\nhelp: docs/cores.md lists the fields and their ranges")]
-pub struct CoreError(String);
-
+/// A file may give a field once `fields.rs` has a row for it.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Params {
-    format: u32,
-    name: String,
-    #[serde(default)]
-    summary: String,
-    /// The RTL revision and parameters that these numbers were checked against.
-    #[serde(default)]
-    source: String,
     pub pipeline: Kind,
     pub misaligned: Misaligned,
     #[serde(default)]
@@ -155,70 +147,4 @@ pub(crate) struct Cache {
 pub(crate) struct Memory {
     /// The cycles from a cache's request to the first word of the line.
     pub latency: Latency,
-}
-
-impl Params {
-    fn check(&self) -> Result<(), String> {
-        let power = |field: String, value: u32, low: u32, high: u32| {
-            let fits = value.is_power_of_two() && (low..=high).contains(&value);
-            fits.then_some(()).ok_or(format!("`{field}` is a power of two from {low} to {high}"))
-        };
-        if self.format != FORMAT {
-            return Err(format!("format {} is unknown; this version reads {FORMAT}", self.format));
-        }
-        for (name, cache) in [("icache", self.icache), ("dcache", self.dcache)] {
-            let Some(cache) = cache else { continue };
-            power(format!("{name}.sets"), cache.sets, 2, 4096)?;
-            power(format!("{name}.ways"), cache.ways, 1, 16)?;
-            power(format!("{name}.line_bytes"), cache.line_bytes, 16, 256)?;
-        }
-        if let Some(predictor) = self.predictor {
-            power("predictor.bht_entries".into(), predictor.bht_entries.into(), 8, 4096)?;
-            power("predictor.counter_bits".into(), predictor.counter_bits.into(), 1, 2)?;
-            if !(2..=64).contains(&predictor.btb_entries) || predictor.ras_entries > 32 {
-                return Err("a predictor has 2 to 64 BTB entries and at most 32 in its RAS".into());
-            }
-        }
-        let tables = self.icache.is_some() || self.dcache.is_some() || self.predictor.is_some();
-        if tables && self.pipeline != Kind::Scoreboard {
-            return Err("only the `scoreboard` pipeline has caches and a predictor".into());
-        }
-        Ok(())
-    }
-}
-
-impl Core {
-    /// The core that ships under this name.
-    pub fn builtin(name: &str) -> Option<Self> {
-        let (_, text) = BUILTIN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
-        Self::from_toml(text).ok()
-    }
-
-    /// The names of the cores that ship.
-    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-        BUILTIN.iter().map(|(name, _)| *name)
-    }
-
-    /// Reads a core file.
-    pub fn from_toml(text: &str) -> Result<Self, CoreError> {
-        let params: Params =
-            toml::from_str(text).map_err(|error| CoreError(error.to_string().trim_end().into()))?;
-        params.check().map_err(CoreError)?;
-        Ok(Self(params))
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &str {
-        &self.0.name
-    }
-
-    /// What it is, in a line.
-    pub fn summary(&self) -> &str {
-        &self.0.summary
-    }
-
-    /// The RTL that it was checked against.
-    pub fn source(&self) -> &str {
-        &self.0.source
-    }
 }

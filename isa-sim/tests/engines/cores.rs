@@ -3,48 +3,51 @@
 use fastrand::Rng;
 use rvcost_isa_sim::Core;
 
-/// Every built-in core, then one of each kind of pipeline with random numbers, and more of the
-/// kind that has tables. Each comes with what to call it in a failure.
+/// Every built-in core, then some with random numbers: two of any kind, and two of the kind that
+/// has tables. Each comes with what to call it in a failure.
 pub fn all(rng: &mut Rng) -> Vec<(String, Core)> {
-    let builtin = Core::builtin_names().map(|name| (name.into(), Core::builtin(name).unwrap()));
-    let variants = ["two-stage", "four-stage", "scoreboard", "scoreboard"].map(|pipeline| {
-        let text = variant(rng, pipeline);
-        let core = Core::from_toml(&text).unwrap();
-        (text, core)
+    let names: Vec<_> = Core::builtin_names().collect();
+    let builtin = names.iter().map(|&name| (name.into(), Core::builtin(name).unwrap()));
+    let [first, second] = [(); 2].map(|()| *rng.choice(&names).unwrap());
+    let variants = [first, second, "rocket", "rocket"].map(|base| {
+        let core = variant(rng, &Core::builtin(base).unwrap());
+        (format!("{base} with {:?}", core.overrides()), core)
     });
     builtin.chain(variants).collect()
 }
 
-fn variant(rng: &mut Rng, pipeline: &str) -> String {
-    let misaligned = if rng.bool() { "split" } else { "trap" };
-    let mut text = format!(
-        "format = 1\nname = 'variant'\npipeline = '{pipeline}'\nmisaligned = '{misaligned}'\n"
-    );
-    let mut table = |name: &str, fields: &[(&str, &[u32])]| {
-        // Any table may be absent.
-        if rng.u8(..6) > 0 {
-            let field = |&(key, values): &(&str, &[u32])| {
-                format!("{key} = {}", rng.choice(values).unwrap())
-            };
-            let fields: Vec<_> = fields.iter().map(field).collect();
-            text += &format!("{name} = {{ {} }}\n", fields.join(", "));
-        }
-    };
-    table("mul", &[("latency", &[1, 2, 3, 6, 33]), ("high_latency", &[1, 4, 6, 34])]);
-    table("div", &[("latency", &[1, 8, 35, 200])]);
-    table("load", &[("latency", &[1, 1, 2]), ("use_penalty", &[0, 1, 1, 2])]);
-    table("store", &[("latency", &[1, 1, 2])]);
-    table("branch", &[("taken_latency", &[1, 1, 2]), ("penalty", &[1, 3, 3, 5])]);
-    table("jump", &[("latency", &[1, 1, 2]), ("penalty", &[0, 0, 2])]);
-    if pipeline == "scoreboard" {
-        for cache in ["icache", "dcache"] {
-            table(cache, &[("sets", &[2, 4, 16]), ("ways", &[1, 2, 4]), ("line_bytes", &[16, 64])]);
-        }
-        table(
-            "predictor",
-            &[("btb_entries", &[2, 5, 28]), ("bht_entries", &[8, 64]), ("ras_entries", &[0, 1, 6])],
-        );
-        table("memory", &[("latency", &[1, 3, 10, 40])]);
+fn values(key: &str) -> &'static str {
+    match key {
+        "misaligned" => "split trap",
+        "shift.kind" => "barrel serial two-step",
+        "mul.latency" | "mul.high_latency" => "1 2 3 6 33",
+        "mul.early_out" | "mul.pipelined" | "div.sign_cycles" => "true false false",
+        "div.early_out" => "none divisor quotient",
+        "div.latency" => "1 8 35 200",
+        "predictor.btb_entries" => "2 5 28",
+        "predictor.bht_entries" => "8 64",
+        "predictor.ras_entries" => "0 1 6",
+        "memory.latency" => "1 3 10 40",
+        "branch.penalty" => "1 3 3 5",
+        _ if key.ends_with(".sets") => "2 4 16",
+        _ if key.ends_with(".ways") => "1 2 4",
+        _ if key.ends_with(".line_bytes") => "16 64",
+        _ if key.ends_with("penalty") => "0 1 1 2",
+        _ => "1 1 2",
     }
-    text
+}
+
+/// Changes that the core refuses, such as a latency below its pipeline's depth, are left out.
+fn variant(rng: &mut Rng, base: &Core) -> Core {
+    let mut core = base.clone();
+    for key in base.keys() {
+        let values: Vec<_> = values(key).split(' ').collect();
+        core = core.with(&[(key, *rng.choice(&values).unwrap())]).unwrap_or(core);
+    }
+    for table in ["icache", "dcache", "predictor"] {
+        if rng.u8(..6) == 0 {
+            core = core.with(&[(table, "none")]).unwrap_or(core);
+        }
+    }
+    core
 }

@@ -1,0 +1,149 @@
+//! What a built-in core was compared with, and whether a run kept within that.
+
+use serde::Deserialize;
+
+use crate::instruction::{Class, Insn};
+use crate::timing::Facts;
+use crate::timing::cache::Access;
+use crate::{Ext, Isa, Machine};
+
+/// The `[checked]` table of a built-in core's file.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Checked {
+    /// The instruction set of the real core.
+    pub isa: String,
+    /// What was compared with the RTL.
+    pub compared: String,
+    /// How far rvcost was from it.
+    pub error: String,
+    covers: Vec<Feature>,
+}
+
+/// What a run may do besides plain instructions on plain memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Feature {
+    /// Reads of the cycle and instruction counters.
+    Counters,
+    /// Every other CSR access.
+    Csr,
+    Fence,
+    FenceI,
+    Atomics,
+    /// Exceptions, and `mret`.
+    Traps,
+    Interrupts,
+    Sleep,
+    /// Accesses that a device answers at once.
+    Devices,
+    SlowDevices,
+    Accelerator,
+    WaitStates,
+}
+
+const FEATURES: [(Feature, &str); 12] = [
+    (Feature::Accelerator, "the accelerator"),
+    (Feature::WaitStates, "wait states"),
+    (Feature::SlowDevices, "waits for a device"),
+    (Feature::Devices, "device accesses"),
+    (Feature::Interrupts, "interrupts"),
+    (Feature::Sleep, "wfi"),
+    (Feature::Traps, "traps"),
+    (Feature::Atomics, "atomics"),
+    (Feature::Counters, "counter reads"),
+    (Feature::Csr, "CSR accesses"),
+    (Feature::Fence, "fence"),
+    (Feature::FenceI, "fence.i"),
+];
+
+/// The features that a run has used. Blocks leave each of them to the stepper.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage(u16);
+
+impl Usage {
+    fn add(&mut self, feature: Feature) {
+        self.0 |= 1 << feature as u16;
+    }
+
+    /// An instruction has retired. The store that `exits` is timed before its device answers.
+    #[inline]
+    pub fn retire(&mut self, insn: &Insn, facts: &Facts, exits: bool) {
+        let reads_counter = || !insn.writes_csr() && matches!(insn.imm & !0x82, 0xb00 | 0xc00);
+        self.add(match insn.class {
+            Class::Load | Class::Store if facts.access == Access::Uncached && !exits => {
+                if facts.data_wait > 0 { Feature::SlowDevices } else { Feature::Devices }
+            }
+            Class::Csr if reads_counter() => Feature::Counters,
+            Class::Csr => Feature::Csr,
+            Class::Fence => Feature::Fence,
+            Class::FenceI => Feature::FenceI,
+            Class::Amo | Class::LoadReserved | Class::StoreConditional => Feature::Atomics,
+            Class::Mret => Feature::Traps,
+            Class::Wfi => Feature::Sleep,
+            Class::Custom => Feature::Accelerator,
+            _ => return,
+        });
+    }
+
+    /// A trap with this `mcause` was taken.
+    pub fn trap(&mut self, cause: u32) {
+        self.add(if cause >> 31 == 0 { Feature::Traps } else { Feature::Interrupts });
+    }
+}
+
+impl Checked {
+    /// What the machine has, or has done so far, that the comparison says nothing about.
+    pub(super) fn exceeded_by(&self, machine: &Machine) -> Vec<String> {
+        let real: Option<Isa> = self.isa.parse().ok();
+        let lacks = |ext: &Ext| machine.isa.has(*ext) && !real.is_some_and(|real| real.has(*ext));
+        let mut lacking: Vec<Ext> = Ext::ALL.iter().copied().filter(lacks).collect();
+        // An extension stands for its parts.
+        let parts = |whole: Ext| format!("rv32i_{whole}").parse::<Isa>().ok();
+        for whole in lacking.clone() {
+            if lacking.contains(&whole) {
+                lacking.retain(|&ext| ext == whole || !parts(whole).is_some_and(|it| it.has(ext)));
+            }
+        }
+        let mut reasons = Vec::new();
+        if !lacking.is_empty() {
+            let names: Vec<_> = lacking.iter().map(|ext| ext.name()).collect();
+            let ran = Ext::ALL
+                .iter()
+                .filter(|ext| lacks(ext))
+                .any(|&ext| machine.tally.executed(ext) > 0);
+            reasons.push(format!(
+                "the real core is {}, without {}{}",
+                self.isa,
+                names.join(", "),
+                if ran { "" } else { " (no such instruction ran)" },
+            ));
+        }
+
+        let (mut usage, banks) = (machine.usage, &machine.board.bus.banks);
+        if banks.others.iter().chain([&banks.main]).any(|bank| bank.memory.wait_states > 0) {
+            usage.add(Feature::WaitStates);
+        }
+        let unchecked = FEATURES.iter().filter(|(feature, _)| {
+            usage.0 >> *feature as u16 & 1 != 0 && !self.covers.contains(feature)
+        });
+        let unchecked: Vec<_> = unchecked.map(|(_, words)| *words).collect();
+        if !unchecked.is_empty() {
+            reasons.push(format!("not compared with this core's RTL: {}", unchecked.join(", ")));
+        }
+        reasons
+    }
+}
+
+/// How far the cycles of a run can be trusted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// The core is one that was compared with its RTL, and the run did only what was compared.
+    Checked(Checked),
+    /// A what-if, for these reasons.
+    Extrapolated(Vec<String>),
+    /// The core stands for no hardware.
+    Ideal,
+}

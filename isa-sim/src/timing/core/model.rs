@@ -1,0 +1,229 @@
+//! A core as its users see it: a built-in one, a file, and changes to either.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::checked::{Checked, Standing};
+use super::fields::Value;
+use super::file::{self, File};
+use super::settings::{Entry, Settings, closest};
+use super::{BUILTIN, Kind, Params};
+use crate::Machine;
+
+/// A timing model. It decides no behaviour, except whether misaligned accesses trap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Core(pub(crate) Params, pub(super) Description);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Description {
+    name: String,
+    summary: String,
+    pub settings: Settings,
+    /// The built-in core that it is, or started from.
+    pub base: Option<Arc<Builtin>>,
+    overrides: Vec<(String, String)>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Builtin {
+    pub name: String,
+    pub summary: String,
+    source: String,
+    pub settings: Settings,
+    checked: Option<Checked>,
+}
+
+/// A core file or a change that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CoreError {
+    pub(super) line: Option<usize>,
+    pub(super) key: Option<String>,
+    pub(super) message: String,
+}
+
+impl CoreError {
+    pub(super) fn new(cause: impl Into<String>) -> Self {
+        Self { line: None, key: None, message: cause.into() }
+    }
+
+    pub(super) fn help(mut self, fix: impl fmt::Display) -> Self {
+        self.message = format!("{}\nhelp: {fix}", self.message);
+        self
+    }
+
+    /// The field that it is about, if it is about one.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+}
+
+impl fmt::Display for CoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.line.map_or(Ok(()), |line| write!(f, "line {line}: "))?;
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for CoreError {}
+
+impl Builtin {
+    fn read(text: &str) -> Result<Self, CoreError> {
+        #[derive(Deserialize)]
+        struct Record {
+            checked: Option<Checked>,
+        }
+        let Record { checked } =
+            toml::from_str(text).map_err(|error| CoreError::new(error.to_string()))?;
+        let mut file = File::parse(text)?;
+        file.0.retain(|entry| !entry.key.starts_with("checked."));
+        let [name, summary, source] =
+            ["name", "summary", "source"].map(|key| file.take_text(key).unwrap_or_default());
+        let settings = blank(&mut file)?.changed(&file.0)?;
+        Ok(Self { name, summary, source, settings, checked })
+    }
+}
+
+/// What a file with no base starts from.
+fn blank(file: &mut File) -> Result<Settings, CoreError> {
+    let pipeline = file.take("pipeline").ok_or_else(|| {
+        CoreError::new("the file names no base").help(format!(
+            "write `base = \"NAME\"` above the first [table], with one of: {}",
+            Core::builtin_names().collect::<Vec<_>>().join(", ")
+        ))
+    })?;
+    Settings::new(&pipeline)
+}
+
+fn base_named(entry: &Entry) -> Result<Description, CoreError> {
+    let name = entry.value.to_string();
+    Core::builtin(name.trim()).map(|core| core.1).ok_or_else(|| {
+        let choices = Core::builtin_names().collect::<Vec<_>>().join(", ");
+        let error = entry.error(format!("there is no built-in core `{name}`"));
+        match closest(&name, Core::builtin_names()) {
+            Some(near) => error.help(format!("did you mean `{near}`? The choices are: {choices}")),
+            None => error.help(format!("the choices are: {choices}")),
+        }
+    })
+}
+
+impl Core {
+    fn new(description: Description) -> Result<Self, CoreError> {
+        Ok(Self(description.settings.params()?, description))
+    }
+
+    fn from_builtin(text: &str) -> Result<Self, CoreError> {
+        let base = Builtin::read(text)?;
+        Self::new(Description {
+            name: base.name.clone(),
+            summary: base.summary.clone(),
+            settings: base.settings.clone(),
+            base: Some(Arc::new(base)),
+            overrides: Vec::new(),
+        })
+    }
+
+    /// The core that ships under this name.
+    pub fn builtin(name: &str) -> Option<Self> {
+        let (name, text) = BUILTIN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        Some(Self::from_builtin(text).unwrap_or_else(|error| panic!("cores/{name}.toml: {error}")))
+    }
+
+    /// The names of the cores that ship.
+    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+        BUILTIN.iter().map(|(name, _)| *name)
+    }
+
+    /// Reads a core file. One that gives no name is called `custom`.
+    pub fn from_toml(text: &str) -> Result<Self, CoreError> {
+        Self::from_named_toml("custom", text)
+    }
+
+    /// Reads a core file, which is called `name` unless it gives one.
+    pub fn from_named_toml(name: &str, text: &str) -> Result<Self, CoreError> {
+        let mut file = File::parse(text)?;
+        if let Some(claim) = file.0.iter().find(|entry| entry.key.starts_with("checked.")) {
+            return Err(claim
+                .error("only a built-in core can say that it was checked")
+                .help("remove the table [checked]"));
+        }
+        let name = file.take_text("name").filter(|it| !it.trim().is_empty()).unwrap_or(name.into());
+        let summary = file.take_text("summary").unwrap_or_default();
+        file.take("source");
+        let (start, base) = match file.take("base") {
+            Some(entry) => base_named(&entry).map(|it| (it.settings, it.base))?,
+            None => (blank(&mut file)?, None),
+        };
+        let settings = start.changed(&file.0)?;
+        Self::new(Description { name, summary, settings, base, overrides: Vec::new() })
+    }
+
+    /// This core with fields changed, each as a dotted key and a value: `("mul.latency", "33")`.
+    /// The value `none` removes a cache or the predictor.
+    pub fn with<S: AsRef<str>>(&self, changes: &[(S, S)]) -> Result<Self, CoreError> {
+        let entry =
+            |(key, value): &(S, S)| Entry::new(key.as_ref(), Value::parse(value.as_ref()), None);
+        let entries: Vec<_> = changes.iter().map(entry).collect();
+        let mut description = self.1.clone();
+        description.settings = self.1.settings.changed(&entries)?;
+        description.overrides.extend(entries.into_iter().map(|it| (it.key, it.value.to_string())));
+        Self::new(description)
+    }
+
+    /// What [`Self::with`] was given, in order.
+    pub fn overrides(&self) -> &[(String, String)] {
+        &self.1.overrides
+    }
+
+    /// The keys of the fields that its pipeline reads.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.1.settings.keys()
+    }
+
+    /// A file that describes it, with a comment on each field.
+    pub fn to_toml(&self) -> String {
+        file::print(self)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.1.name
+    }
+
+    /// What it is, in a line.
+    pub fn summary(&self) -> &str {
+        &self.1.summary
+    }
+
+    fn unchanged_base(&self) -> Option<&Builtin> {
+        self.1.base.as_deref().filter(|base| self.1.settings.differences(&base.settings).is_empty())
+    }
+
+    /// The RTL that it models; empty unless its numbers are those of a built-in core.
+    pub fn source(&self) -> &str {
+        self.unchanged_base().map_or("", |base| &base.source)
+    }
+
+    /// How it was compared with that RTL.
+    pub fn checked(&self) -> Option<&Checked> {
+        self.unchanged_base()?.checked.as_ref()
+    }
+
+    /// How far the cycles that `machine` has counted on this core can be trusted.
+    pub fn standing(&self, machine: &Machine) -> Standing {
+        let base = self.1.base.as_deref();
+        let mut reasons = base.map_or(Vec::new(), |it| self.1.settings.differences(&it.settings));
+        match base.and_then(|base| base.checked.as_ref()) {
+            _ if self.0.pipeline == Kind::Ideal => return Standing::Ideal,
+            None => reasons.push("this core was never compared with RTL".to_owned()),
+            Some(checked) => {
+                reasons.extend(checked.exceeded_by(machine));
+                if reasons.is_empty() {
+                    return Standing::Checked(checked.clone());
+                }
+            }
+        }
+        Standing::Extrapolated(reasons)
+    }
+}

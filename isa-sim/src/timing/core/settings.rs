@@ -1,0 +1,266 @@
+//! A core's fields by key, and what a change to one of them means for the others.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::fields::{self, FIELDS, Field, MAX_LATENCY, OPTIONAL, Unset, Value};
+use super::{CoreError, Kind, Params};
+
+/// One `key = value`, from a file or a command line.
+pub(super) struct Entry {
+    pub key: String,
+    pub value: Value,
+    pub line: Option<usize>,
+}
+
+impl Entry {
+    pub fn new(key: &str, value: Value, line: Option<usize>) -> Self {
+        Self { key: key.trim().to_ascii_lowercase().replace('-', "_"), value, line }
+    }
+
+    pub fn error(&self, cause: impl Into<String>) -> CoreError {
+        CoreError { line: self.line, key: Some(self.key.clone()), ..CoreError::new(cause) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Settings {
+    pub pipeline: Kind,
+    pub pipeline_name: String,
+    values: BTreeMap<&'static str, Value>,
+}
+
+impl Settings {
+    /// A pipeline with no field given.
+    pub fn new(pipeline: &Entry) -> Result<Self, CoreError> {
+        let pipeline_name = pipeline.value.to_string().to_ascii_lowercase();
+        let kind =
+            Kind::deserialize(toml::Value::from(pipeline_name.as_str())).map_err(|error| {
+                pipeline
+                    .error(format!("`pipeline`: {}", error.message()))
+                    .help("or name a built-in core as the `base`, and leave `pipeline` out")
+            })?;
+        Ok(Self { pipeline: kind, pipeline_name, values: BTreeMap::new() })
+    }
+
+    /// Whether any field of the table is given.
+    pub fn has(&self, table: &str) -> bool {
+        FIELDS.iter().any(|field| field.place().0 == table && self.values.contains_key(field.key))
+    }
+
+    /// The value that holds, given or not.
+    pub fn get(&self, key: &str) -> Option<Value> {
+        let field = fields::find(key)?;
+        let table = field.place().0;
+        self.values.get(key).cloned().or_else(|| match field.unset {
+            _ if OPTIONAL.contains(&table) && !self.has(table) => None,
+            Unset::Is(text) => Some(Value::parse(text)),
+            Unset::Follows(leader) => self.get(leader),
+            Unset::Absent | Unset::Required => None,
+        })
+    }
+
+    fn number(&self, key: &str) -> Option<i64> {
+        if let Value::Number(number) = self.get(key)? { Some(number) } else { None }
+    }
+
+    /// These settings with the entries applied, all at once.
+    pub fn changed(&self, entries: &[Entry]) -> Result<Self, CoreError> {
+        let mut new = self.clone();
+        for (at, entry) in entries.iter().enumerate() {
+            let within = |a: &Entry, b: &Entry| a.key.split('.').next() == Some(&b.key);
+            let clashes =
+                |it: &&Entry| it.key == entry.key || within(it, entry) || within(entry, it);
+            if let Some(earlier) = entries[..at].iter().find(clashes) {
+                let cause = format!("`{}` is already set to {}", earlier.key, earlier.value);
+                return Err(entry.error(cause).help("keep one of the two"));
+            }
+            new.apply(entry)?;
+        }
+        new.follow(self, |key| entries.iter().any(|entry| entry.key == key));
+        new.check(entries)?;
+        Ok(new)
+    }
+
+    fn apply(&mut self, entry: &Entry) -> Result<(), CoreError> {
+        let Entry { key, value, .. } = entry;
+        let table: Vec<_> = FIELDS.iter().filter(|field| field.place().0 == key).collect();
+        if OPTIONAL.contains(&key.as_str()) && value.is_none() {
+            self.require_read(entry, table[0])?;
+            self.values.retain(|given, _| table.iter().all(|field| field.key != *given));
+            return Ok(());
+        }
+        let Some(field) = fields::find(key) else { return Err(self.unknown(entry)) };
+        self.require_read(entry, field)?;
+        let value = match (field.key, value) {
+            ("div.early_out", Value::Switch(on)) => {
+                &Value::Word(if *on { "quotient" } else { "none" }.into())
+            }
+            _ => value,
+        };
+        let admitted = field.range.admit(value).ok_or_else(|| {
+            let error = entry.error(format!("`{key}` cannot be `{value}`"));
+            match field.place().0 {
+                table if OPTIONAL.contains(&table) => {
+                    error.help(format!("write {}; `{table} = \"none\"` removes it", field.range))
+                }
+                _ => error.help(format!("write {}", field.range)),
+            }
+        })?;
+        self.values.insert(field.key, admitted);
+        Ok(())
+    }
+
+    /// The keys that the pipeline reads.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let pipeline = self.pipeline;
+        FIELDS.iter().filter(move |field| field.is_read_by(pipeline)).map(|field| field.key)
+    }
+
+    /// Names the fields that are nearest to `key`: those of its table, or else all tables.
+    fn choices(&self, key: &str) -> String {
+        let table = |key: &str| key.split('.').next().unwrap_or_default().to_owned();
+        let mut names: Vec<_> =
+            self.keys().filter(|it| table(it) == table(key)).map(str::to_owned).collect();
+        if names.is_empty() {
+            names = self.keys().map(table).collect();
+            names.dedup();
+        }
+        format!("this core has: {}", names.join(", "))
+    }
+
+    fn require_read(&self, entry: &Entry, field: &Field) -> Result<(), CoreError> {
+        if field.is_read_by(self.pipeline) {
+            return Ok(());
+        }
+        let (key, pipeline) = (&entry.key, &self.pipeline_name);
+        Err(entry
+            .error(format!(
+                "`{key}` would change nothing: the `{pipeline}` pipeline does not use it"
+            ))
+            .help(format!("leave it out, or start from another core; {}", self.choices(key))))
+    }
+
+    fn unknown(&self, entry: &Entry) -> CoreError {
+        const HEADER: [&str; 5] = ["version", "base", "name", "summary", "pipeline"];
+        let key = entry.key.as_str();
+        let last = key.rsplit('.').next().unwrap_or(key);
+        let error = entry.error(format!("there is no field `{key}`"));
+        if key == "pipeline" {
+            return entry
+                .error("the pipeline is that of the base, and cannot be changed")
+                .help("start from a core that has the pipeline you want");
+        }
+        let at_top = HEADER.contains(&last) || OPTIONAL.contains(&last) || last == "misaligned";
+        if entry.line.is_some() && at_top && last != key {
+            return error.help(format!("move `{last}` above the first [table]"));
+        }
+        let header = HEADER.into_iter().filter(|_| entry.line.is_some());
+        let known = FIELDS.iter().map(|field| field.key).chain(header);
+        match closest(key, known) {
+            Some(known) => {
+                error.help(format!("did you mean `{known}`? Besides, {}", self.choices(known)))
+            }
+            None => error.help(self.choices(key)),
+        }
+    }
+
+    /// Moves the fields that were not `named` along with those that they depend on.
+    pub fn follow(&mut self, old: &Self, named: impl Fn(&str) -> bool) {
+        let mut adjust = |key: &'static str, leader, rule: fn(i64, i64, i64) -> i64| {
+            let numbers = (old.values.get(key), old.number(leader), self.number(leader));
+            match numbers {
+                _ if named(key) => {}
+                (Some(&Value::Number(own)), Some(before), Some(now)) if before != now => {
+                    self.values.insert(key, Value::Number(rule(own, before, now)));
+                }
+                (Some(own), ..) => drop(self.values.insert(key, own.clone())),
+                (None, ..) => drop(self.values.remove(key)),
+            }
+        };
+        // The high half takes more rounds of the same multiplier.
+        adjust("mul.high_latency", "mul.latency", |own, before, now| {
+            ((own * now + before / 2) / before).clamp(1, MAX_LATENCY)
+        });
+        // Picking the bytes out is a stage of its own.
+        adjust("load.narrow_use_penalty", "load.use_penalty", |own, before, now| {
+            (own + now - before).max(0)
+        });
+        adjust("div.zero_latency", "div.latency", |own, _, now| own.min(now));
+        adjust("div.min_latency", "div.latency", |own, _, now| own.min(now));
+        adjust("mul.min_latency", "mul.latency", |own, _, now| own.min(now));
+    }
+
+    /// Refuses what makes no sense beside the other fields.
+    fn check(&self, entries: &[Entry]) -> Result<(), CoreError> {
+        for field in FIELDS.iter().filter(|field| matches!(field.unset, Unset::Required)) {
+            let (table, key) = (field.place().0, field.key);
+            if self.get(key).is_none() && (table.is_empty() || self.has(table)) {
+                let cause = format!("`{key}` is missing, and no base gives it");
+                let nearby = entries.iter().find(|it| it.key.split('.').next() == Some(table));
+                let error = nearby.map_or(CoreError::new(&cause), |entry| entry.error(&cause));
+                return Err(error.help(format!("set it to {}", field.range)));
+            }
+        }
+        for entry in entries {
+            let Some(unit) = entry.key.strip_suffix(".min_latency") else { continue };
+            if self.get(&format!("{unit}.early_out")).is_some_and(|value| value.is_none()) {
+                return Err(entry
+                    .error(format!("`{}` would change nothing without `early_out`", entry.key))
+                    .help(format!("set `{unit}.early_out` too, or leave it out")));
+            }
+            if self.number(&entry.key) > self.number(&format!("{unit}.latency")) {
+                return Err(entry
+                    .error(format!("`{}` is above `{unit}.latency`", entry.key))
+                    .help("lower the one, or raise the other"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each field or table that differs from `base`, in words.
+    pub fn differences(&self, base: &Self) -> Vec<String> {
+        let mut differences = Vec::new();
+        for field in FIELDS {
+            let (table, key) = (field.place().0, field.key);
+            let (had, has) = (base.has(table), self.has(table));
+            differences.push(match (base.get(key), self.get(key)) {
+                _ if OPTIONAL.contains(&table) && had != has => {
+                    format!("the {table} is {}", if has { "added" } else { "removed" })
+                }
+                (Some(old), Some(new)) if old != new => format!("{key} is {new}, not {old}"),
+                (None, Some(new)) => format!("{key} is {new}"),
+                _ => continue,
+            });
+        }
+        differences.dedup();
+        differences
+    }
+
+    /// The numbers that the pipeline is run with.
+    pub fn params(&self) -> Result<Params, CoreError> {
+        let mut top = toml::Table::new();
+        top.insert("pipeline".into(), self.pipeline_name.as_str().into());
+        for (key, value) in &self.values {
+            let Some((table, name)) = key.split_once('.') else {
+                top.insert((*key).into(), value.to_toml());
+                continue;
+            };
+            if let toml::Value::Table(table) = top.entry(table).or_insert(toml::Table::new().into())
+            {
+                table.insert(name.into(), value.to_toml());
+            }
+        }
+        top.try_into().map_err(|error: toml::de::Error| CoreError::new(error.message()))
+    }
+}
+
+/// The name that `given` is most likely a misspelling of.
+pub(super) fn closest<'a>(given: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names
+        .map(|name| (strsim::normalized_damerau_levenshtein(given, name), name))
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}

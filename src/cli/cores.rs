@@ -1,0 +1,83 @@
+//! From `--core` and `--core-set` to cores.
+
+use std::path::Path;
+
+use rvcost_isa_sim::Core;
+
+use crate::error::{Error, Result};
+use crate::input;
+
+/// The most cores that one `--core` is swept into.
+const MAX_SWEEP: usize = 4096;
+
+/// One `--core-set`: a field, and the values to give it in turn.
+#[derive(Clone)]
+pub(super) struct Sweep {
+    key: String,
+    values: Vec<String>,
+}
+
+impl Sweep {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let (key, values) = text.split_once('=').ok_or_else(|| {
+            Error::new("there is no `=`")
+                .help("write it like mul.latency=33; `rvcost core NAME` shows the fields")
+        })?;
+        if values.contains('=') {
+            return Err(Error::new("this sets several fields").help("give each its own --core-set"));
+        }
+        Ok(Self {
+            key: key.trim().to_ascii_lowercase().replace('-', "_"),
+            values: values.split(',').map(|value| value.trim().to_owned()).collect(),
+        })
+    }
+}
+
+fn open(name: &str) -> Result<Core> {
+    let name = name.trim();
+    if let Some(core) = Core::builtin(name) {
+        return Ok(core);
+    }
+    if !input::is_path(name) {
+        return Err(Error::unknown("core", name, Core::builtin_names()));
+    }
+    // A file called ibex.toml must not pass for the built-in core in a table.
+    let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str());
+    let stem = stem.filter(|stem| Core::builtin(stem).is_none()).unwrap_or(name);
+    Core::from_named_toml(stem, &input::read_text(Path::new(name))?)
+        .map_err(|error| Error::new(error).about(name))
+}
+
+/// The core of this name or path, with fields that have one value each.
+pub(super) fn one(name: &str, sweeps: &[Sweep]) -> Result<Core> {
+    match sweeps.iter().find(|sweep| sweep.values.len() > 1) {
+        Some(Sweep { key, values }) => Err(Error::new("a core has one value for each field")
+            .about(format!("--core-set {key}={}", values.join(",")))
+            .help("`rvcost compare` sweeps a list")),
+        None => Ok(swept(name, sweeps)?.remove(0)),
+    }
+}
+
+/// The core of this name or path, once for each combination of values. The last varies fastest.
+pub(super) fn swept(name: &str, sweeps: &[Sweep]) -> Result<Vec<Core>> {
+    let core = open(name)?;
+    let mut combinations = vec![Vec::new()];
+    for Sweep { key, values } in sweeps {
+        if combinations.len() * values.len() > MAX_SWEEP {
+            return Err(Error::new(format!("--core-set makes more than {MAX_SWEEP} combinations"))
+                .help("sweep fewer values at a time"));
+        }
+        let extended = |start: Vec<_>| {
+            values.iter().map(move |value| [&start[..], &[(key.as_str(), value.as_str())]].concat())
+        };
+        combinations = combinations.into_iter().flat_map(extended).collect();
+    }
+    let changed = |changes: &Vec<(&str, &str)>| {
+        core.with(changes).map_err(|error| {
+            let culprit = changes.iter().rfind(|(key, _)| Some(*key) == error.key());
+            let flag = culprit.map_or(String::new(), |(key, value)| format!(" {key}={value}"));
+            Error::new(error).about(format!("--core-set{flag} on {}", core.name()))
+        })
+    };
+    combinations.iter().map(changed).collect()
+}
