@@ -8,7 +8,7 @@ use crate::instruction::{Class, Insn};
 use crate::memory::CODE;
 use crate::tally::Receipt;
 use crate::timing::core::{Kind, Params};
-use crate::timing::{Effects, Facts, StateId, Steer};
+use crate::timing::{Effects, Facts, Glimpse, StateId, Steer};
 use crate::{Machine, Tally};
 
 /// Past any of these, everything is thrown away. That bounds the engine's memory.
@@ -76,7 +76,17 @@ fn usual(machine: &Machine, insn: &Insn) -> Facts {
     }
 }
 
-fn time(machine: &mut Machine, insn: &Insn, facts: Facts, tally: &mut Tally) -> Effects {
+/// Times an instruction that goes on at `next`, and marks the code beyond it that has a say.
+fn time(
+    machine: &mut Machine,
+    insn: &Insn,
+    mut facts: Facts,
+    next: u32,
+    tally: &mut Tally,
+    marked: &mut Vec<u32>,
+) -> Effects {
+    facts.ahead = machine.look_ahead(insn, facts.taken, next);
+    mark(machine, facts.ahead.into_iter().flat_map(Glimpse::halves), marked);
     tally.count(insn);
     machine.pipeline.retire(insn, &facts, &mut tally.bill)
 }
@@ -149,6 +159,11 @@ impl Links {
             let block = translate(machine, pc, self.cached, &mut self.graph);
             let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
             mark(machine, halves, &mut self.marked);
+            // The code behind a branch or jump has a say in whether that belongs to the block.
+            if let Some(last) = block.insns.last().filter(|last| last.is_control()) {
+                let ahead = machine.look_ahead(last, true, last.fall_through());
+                mark(machine, ahead[0].halves(), &mut self.marked);
+            }
             self.blocks.push(block);
             self.blocks.len() as u32 - 1
         });
@@ -160,8 +175,9 @@ impl Links {
         for (index, insn) in block.insns.iter().enumerate() {
             span = tally.cycles() as u32;
             let fetch_miss = miss.map(|half| half && index == 0);
+            let facts = Facts { fetch_miss, ..usual(machine, insn) };
             let effects =
-                time(machine, insn, Facts { fetch_miss, ..usual(machine, insn) }, &mut tally);
+                time(machine, insn, facts, insn.fall_through(), &mut tally, &mut self.marked);
             node.starved = node.starved.or(effects.starved);
             node.look = effects.lookahead;
             for (store, loads) in node.unwritten.iter_mut().enumerate() {
@@ -235,7 +251,8 @@ impl Links {
             if let (Way::After { latency, data_wait, .. }, true) = (way, index + 1 == count) {
                 (facts.latency, facts.data_wait) = (latency, data_wait.into());
             }
-            time(machine, insn, facts, &mut tally);
+            let next = next.filter(|_| facts.taken).unwrap_or(insn.fall_through());
+            time(machine, insn, facts, next, &mut tally, &mut self.marked);
             if insn.is_control() {
                 machine.pipeline.steer(steer);
             }

@@ -20,14 +20,14 @@ pub(super) struct Block {
 }
 
 /// Whether a handler can run the instruction, and the block can know its timing.
-fn is_translatable(machine: &Machine, insn: &Insn) -> bool {
+fn is_translatable(machine: &mut Machine, insn: &Insn) -> bool {
     let plain = match insn.spec().action {
         Action::Compute(_) => !matches!(insn.word, region::BEGIN | region::END),
         Action::Auipc | Action::Load(..) | Action::Store(_) | Action::Jalr => true,
         Action::Branch(_) | Action::Jal => insn.imm != 0 && machine.can_jump_to(insn.target()),
         _ => false,
     };
-    plain && !machine.breakpoints.contains(&insn.pc)
+    plain && !machine.ahead_varies(insn) && !machine.breakpoints.contains(&insn.pc)
 }
 
 /// The latency that a block is timed for: that with large operands, if it depends on them.

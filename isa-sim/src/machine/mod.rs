@@ -1,5 +1,6 @@
 //! A hart with its bus, and the loop that runs it up to the next thing that needs attention.
 
+mod ahead;
 pub(crate) mod board;
 mod context;
 mod execute;
@@ -18,7 +19,7 @@ use crate::region::Regions;
 use crate::timing::core::{Kind, Params, Usage};
 use crate::timing::port::Port;
 use crate::timing::tables::Tables;
-use crate::timing::{self, Pipeline};
+use crate::timing::{self, Pipeline, Sight};
 use crate::{Bus, Cause, Core, Cycle, Isa, Limit, Region, Stop, Stream, Stuck, Tally};
 
 /// [`Machine::run`] returns after this many cycles of work at the latest.
@@ -79,6 +80,7 @@ pub struct Machine {
     has_start_up: bool,
     pub(crate) board: Box<Board>,
     pub(crate) pipeline: Box<dyn Pipeline>,
+    sight: Sight,
     port: Port,
     pub(crate) pc: u32,
     /// The instruction that retired last, unless a trap came after it.
@@ -120,13 +122,15 @@ impl Machine {
     /// A machine just out of reset, about to execute the instruction at `entry`.
     pub fn new(isa: Isa, core: &Core, engine: Engine, bus: Bus, entry: u32) -> Self {
         let core = core.0.clone();
+        let pipeline = timing::pipeline(&core);
         Self {
             isa,
             usage: Usage::default(),
             has_start_up: core.pipeline != Kind::Ideal,
             csrs: Csrs::new(isa, bus.coprocessors.iter().any(Option::is_some)),
             board: Box::new(Board { registers: [0; 256], bus, tables: Tables::new(&core) }),
-            pipeline: timing::pipeline(&core),
+            sight: pipeline.sight(),
+            pipeline,
             port: Port::default(),
             pc: entry,
             previous: None,

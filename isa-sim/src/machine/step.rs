@@ -5,7 +5,7 @@ use super::execute::{Abort, custom_index};
 use super::{Machine, Observer, Retirement};
 use crate::instruction::{Class, Insn, decode, length};
 use crate::tally::Bill;
-use crate::timing::{Effects, Facts, Starved, Trap, TrapKind};
+use crate::timing::{Effects, Facts, Sight, Starved, Trap, TrapKind};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
 
 /// So many exceptions in a row with no `mret`, each right behind the last, are a trap storm.
@@ -60,6 +60,10 @@ impl Machine {
         };
         let fetch_wait = self.board.bus.banks.wait_states(insn.pc);
         let mut facts = Facts { fetch_wait, latency: 1, ..Facts::default() };
+        if self.sight == Sight::Successor {
+            // A device or a counter must be told when the instruction will retire.
+            facts.ahead = self.look_ahead(&insn, false, insn.fall_through());
+        }
         let icache = &mut self.board.tables.icache;
         facts.fetch_miss = self.missed.unwrap_or_else(|| icache.misses(icache.lines(&insn)));
         let misses = facts.fetch_miss != [false; 2];
@@ -76,6 +80,9 @@ impl Machine {
             }
         };
         self.missed = None;
+        if facts.taken || insn.class == Class::Mret {
+            facts.ahead = self.look_ahead(&insn, facts.taken, next);
+        }
 
         if insn.word == region::END {
             self.settle();
@@ -219,6 +226,7 @@ impl Machine {
     }
 
     pub(super) fn trap(&mut self, cause: u32, value: u32) {
+        let code = self.glimpse(self.pc);
         let (pc, banks) = (self.pc, &self.board.bus.banks);
         let kind = match cause {
             2 => TrapKind::Illegal,
@@ -227,7 +235,7 @@ impl Machine {
         };
         let len = banks.fetch(pc).map_or(2, length) as u8;
         self.usage.trap(cause);
-        self.pipeline.trap(&Trap { kind, pc, len, fetch_wait: banks.wait_states(pc) });
+        self.pipeline.trap(&Trap { kind, pc, len, fetch_wait: banks.wait_states(pc), code });
         self.pc = self.csrs.enter_trap(pc, cause, value);
         self.board.tables.predictor.redirect();
         self.missed = None;

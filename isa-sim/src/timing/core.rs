@@ -18,6 +18,9 @@ const BUILTIN: &[(&str, &str)] = &[
     ("ibex", include_str!("../../cores/ibex.toml")),
     ("ibex-maxperf", include_str!("../../cores/ibex-maxperf.toml")),
     ("cv32e40p", include_str!("../../cores/cv32e40p.toml")),
+    ("picorv32", include_str!("../../cores/picorv32.toml")),
+    ("picorv32-fast", include_str!("../../cores/picorv32-fast.toml")),
+    ("vexriscv", include_str!("../../cores/vexriscv.toml")),
     ("rocket", include_str!("../../cores/rocket.toml")),
     ("rocket-tiny", include_str!("../../cores/rocket-tiny.toml")),
 ];
@@ -34,6 +37,8 @@ pub(crate) struct Params {
     pub mul: Mul,
     #[serde(default)]
     pub div: Div,
+    #[serde(default)]
+    pub alu: Alu,
     #[serde(default)]
     pub load: Load,
     #[serde(default)]
@@ -56,6 +61,8 @@ pub(crate) enum Kind {
     Ideal,
     TwoStage,
     FourStage,
+    MultiCycle,
+    Interlocked,
     Scoreboard,
 }
 
@@ -86,6 +93,13 @@ impl TryFrom<i64> for Latency {
             _ => Err("a latency is from 1 to 200 cycles"),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Alu {
+    /// The wait of an instruction that at once uses any result but a load's.
+    pub use_penalty: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -9,6 +9,8 @@ pub(crate) mod cache;
 pub(crate) mod core;
 mod four_stage;
 mod ideal;
+mod interlocked;
+mod multi_cycle;
 pub(crate) mod port;
 pub(crate) mod predictor;
 mod prefetch;
@@ -25,7 +27,7 @@ use rustc_hash::FxHashMap;
 use self::cache::Access;
 use self::core::{Kind, Params};
 use self::predictor::Lookahead;
-use crate::instruction::Insn;
+use crate::instruction::{Class, Insn};
 use crate::tally::Bill;
 
 /// What timing needs to know of one execution of an instruction.
@@ -51,6 +53,46 @@ pub(crate) struct Facts {
     pub loads_behind: [bool; 2],
     /// The cycles from the last retirement until the co-processor port lets it go on.
     pub hold: u64,
+    /// The code beyond it that the model's [`Sight`] asks for.
+    pub ahead: [Glimpse; 2],
+}
+
+/// What a model must know of the code beyond the retiring instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sight {
+    Nothing,
+    /// The address, length and wait states of the instruction behind it, and of the next to run.
+    Successor,
+    /// All about the two instructions behind a jump or taken branch, but the second's latency.
+    WrongPath,
+}
+
+/// Code that fetch has seen and that may never execute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Glimpse {
+    pub pc: u32,
+    /// 0 if nothing was looked at.
+    pub len: u8,
+    pub fetch_wait: u8,
+    pub word: u32,
+    /// `None` if it is no instruction.
+    pub class: Option<Class>,
+    pub rd: u8,
+    pub sources: [u8; 2],
+    /// The cycles that its unit would need for what the registers hold now.
+    pub latency: u8,
+}
+
+impl Glimpse {
+    /// Whether it lies in two words.
+    pub fn straddles(&self) -> bool {
+        self.len == 4 && self.pc & 2 != 0
+    }
+
+    /// The addresses of its halfwords.
+    pub fn halves(self) -> impl Iterator<Item = u32> {
+        (0..self.len).step_by(2).map(move |offset| self.pc.wrapping_add(offset.into()))
+    }
 }
 
 /// The instruction that trapped, or in whose place an interrupt is taken.
@@ -61,6 +103,7 @@ pub(crate) struct Trap {
     pub len: u8,
     /// The wait states of the memory that it is in.
     pub fetch_wait: u8,
+    pub code: Glimpse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +156,8 @@ pub(crate) trait Model: Send + 'static {
     /// so that a loop comes back to the same few states.
     type State: Copy + Default + Eq + Hash + Send;
 
+    const SIGHT: Sight = Sight::Nothing;
+
     /// Bills the cycles from the last retirement to this one, which are at least 1.
     fn retire(
         &self,
@@ -158,6 +203,7 @@ pub(crate) trait Pipeline: Send {
     fn foresee(&self, insn: &Insn, facts: &Facts) -> (u64, Effects);
     fn steer(&mut self, steer: Steer);
     fn refill(&mut self, at: i8);
+    fn sight(&self) -> Sight;
     fn trap(&mut self, trap: &Trap);
     fn await_response(&mut self, rd: u8, after: u64) -> u64;
     fn idle(&mut self, cycles: u64);
@@ -193,6 +239,10 @@ impl<M: Model> Pipeline for Running<M> {
 
     fn refill(&mut self, at: i8) {
         self.model.refill(&mut self.state, at);
+    }
+
+    fn sight(&self) -> Sight {
+        M::SIGHT
     }
 
     fn trap(&mut self, trap: &Trap) {
@@ -238,6 +288,8 @@ pub(crate) fn pipeline(params: &Params) -> Box<dyn Pipeline> {
         Kind::Ideal => start(ideal::Ideal),
         Kind::TwoStage => start(two_stage::TwoStage(params.clone())),
         Kind::FourStage => start(four_stage::FourStage(params.clone())),
+        Kind::MultiCycle => start(multi_cycle::MultiCycle(params.clone())),
+        Kind::Interlocked => start(interlocked::Interlocked(params.clone())),
         Kind::Scoreboard => start(scoreboard::Scoreboard::new(params)),
     }
 }

@@ -134,6 +134,7 @@ pub(super) const FIELDS: &[Field] = {
         field("div.sign_cycles", Switch, Is("false"), "negating operands or the result takes a cycle"),
         field("div.early_out", OneOf(&["none", "divisor", "quotient"]), Is("none"), "what shortens it"),
         field("div.min_latency", LATENCY, Absent, "the fewest cycles with `early_out`"),
+        field("alu.use_penalty", PENALTY, Is("0"), "the wait of an instruction that uses any other result than a load's at once"),
         field("load.latency", LATENCY, Is("1"), "cycles of a load"),
         field("load.use_penalty", PENALTY, Is("0"), "the wait of an instruction that uses a load at once"),
         field("load.narrow_use_penalty", PENALTY, Follows("load.use_penalty"), "the same after `lb` or `lh`"),
@@ -173,6 +174,10 @@ impl Field {
         let own = match pipeline {
             Kind::Ideal => "",
             Kind::TwoStage | Kind::FourStage => "load store branch jump",
+            Kind::MultiCycle => "load.latency load.use_penalty store branch jump",
+            Kind::Interlocked => {
+                "mul.pipelined alu load.latency load.use_penalty store branch jump"
+            }
             Kind::Scoreboard => {
                 "mul.pipelined load.use_penalty load.narrow_use_penalty branch.penalty \
                  predictor icache dcache memory"

@@ -1,0 +1,53 @@
+//! Shows a timing model the code beyond the retiring instruction.
+
+use super::Machine;
+use super::execute::custom_index;
+use crate::Width;
+use crate::instruction::{Class, Insn, length};
+use crate::timing::{Glimpse, Sight};
+
+impl Machine {
+    /// What the model sees beyond an instruction that goes on at `next`.
+    #[inline]
+    pub(crate) fn look_ahead(&mut self, insn: &Insn, taken: bool, next: u32) -> [Glimpse; 2] {
+        match self.sight {
+            Sight::Successor if next == insn.fall_through() => [self.outline(next); 2],
+            Sight::Successor => [insn.fall_through(), next].map(|pc| self.outline(pc)),
+            Sight::WrongPath if taken => {
+                let first = self.glimpse(insn.fall_through());
+                [first, self.glimpse(first.pc.wrapping_add(first.len.into()))]
+            }
+            Sight::WrongPath | Sight::Nothing => Default::default(),
+        }
+    }
+
+    /// Whether what the model sees beyond the instruction can depend on a register's value.
+    pub(crate) fn ahead_varies(&mut self, insn: &Insn) -> bool {
+        self.sight == Sight::WrongPath
+            && insn.is_control()
+            && self.fetch(insn.fall_through()).is_ok_and(|first| self.core.latency_varies(&first))
+    }
+
+    fn outline(&self, pc: u32) -> Glimpse {
+        let banks = &self.board.bus.banks;
+        let len = banks.code(pc, Width::Half).map_or(4, length) as u8;
+        Glimpse { pc, len, fetch_wait: banks.wait_states(pc), ..Glimpse::default() }
+    }
+
+    /// The code at `pc`, which need not be an instruction.
+    pub(super) fn glimpse(&mut self, pc: u32) -> Glimpse {
+        let outline = self.outline(pc);
+        let fetched = self.fetch(pc).ok();
+        let is_claimed = |insn: &Insn| {
+            insn.class != Class::Custom || self.board.bus.coprocessors[custom_index(insn)].is_some()
+        };
+        let Some(insn) = fetched.filter(is_claimed) else {
+            let word = self.board.bus.banks.code(pc & !3, Width::Word).unwrap_or(0);
+            return Glimpse { word, len: 4, ..outline };
+        };
+        let Insn { word, rd, rs1, rs2, class, .. } = insn;
+        let (a, b) = (self.board.get(rs1), insn.second_operand(self.board.get(rs2)));
+        let latency = self.core.latency(&insn, a, b);
+        Glimpse { word, class: Some(class), rd, sources: [rs1, rs2], latency, ..outline }
+    }
+}

@@ -1,0 +1,105 @@
+//! One instruction at a time on one memory port, with the next fetched meanwhile, as in PicoRV32.
+//!
+//! An instruction retires when its successor is launched, so it pays for its successor's fetch.
+//! Cycles count from its own launch.
+
+use super::core::Params;
+use super::{Effects, Facts, Glimpse, Model, Sight, Trap, units};
+use crate::Cause;
+use crate::instruction::{Class, Insn};
+use crate::tally::Bill;
+
+/// Launching an instruction and reading its registers.
+const OVERHEAD: u8 = 2;
+/// A CSR's value takes a cycle more than the ALU's to release the fetch.
+const CSR: u8 = 1;
+/// A target that comes from a register is fetched only once the instruction is done.
+const INDIRECT: u8 = 3;
+/// An access to a further word.
+const ACCESS: u8 = 2;
+/// The cycles that an instruction which traps takes, as `jalr` does.
+const TRAP: u8 = 6;
+
+pub(super) struct MultiCycle(pub Params);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct State {
+    /// The next instruction begins a trap handler, and nothing has paid for its fetch.
+    trapped: bool,
+    /// The register that the last instruction loaded, or 0.
+    loaded: u8,
+}
+
+/// The cycles beyond one that it takes to fetch an instruction with nothing buffered.
+fn fresh_fetch(straddles: bool, wait: u8) -> u32 {
+    if straddles { 1 + 2 * u32::from(wait) } else { wait.into() }
+}
+
+/// The same for the fall-through instruction, when the fetch has a head start.
+fn prefetch(next: &Glimpse, head_start: u32) -> u32 {
+    let wait = u32::from(next.fetch_wait);
+    match (next.pc & 2, next.len) {
+        (0, _) => wait.saturating_sub(head_start),
+        // The upper half of the last word is buffered, but is not looked at until it is needed.
+        (_, 2) => 0,
+        _ => 1 + wait,
+    }
+}
+
+impl Model for MultiCycle {
+    type State = State;
+
+    const SIGHT: Sight = Sight::Successor;
+
+    fn retire(&self, state: &mut State, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects {
+        let (core, [behind, next]) = (&self.0, &facts.ahead);
+        if state.trapped {
+            bill.charge(Cause::Branch, TRAP);
+            bill.charge(Cause::Fetch, fresh_fetch(insn.straddles(), facts.fetch_wait));
+        }
+        if insn.reads(state.loaded) {
+            bill.charge(Cause::LoadUse, core.load.use_penalty);
+        }
+        *state = State::default();
+
+        let csr = if insn.class == Class::Csr { CSR } else { 0 };
+        let busy = u32::from(facts.latency - 1) + u32::from(csr);
+        bill.charge(Cause::Execution, OVERHEAD + 1);
+        bill.charge(units::cause(insn.class), busy);
+        bill.charge(Cause::Accelerator, facts.hold.saturating_sub((OVERHEAD + 1).into()));
+
+        let jump = u32::from(core.jump.latency.0 - 1) + u32::from(core.jump.penalty);
+        let (prefetches, redirect) = match insn.class {
+            Class::Jal => (false, Some(jump)),
+            Class::Jalr | Class::Mret | Class::FenceI => (false, Some(jump + u32::from(INDIRECT))),
+            Class::Branch if facts.taken => {
+                let branch = core.branch;
+                (true, Some(u32::from(branch.taken_latency.0 - 1) + u32::from(branch.penalty)))
+            }
+            _ => (true, None),
+        };
+        if prefetches {
+            bill.charge(Cause::Fetch, prefetch(behind, busy));
+        }
+        if let Some(cycles) = redirect {
+            bill.charge(Cause::Branch, cycles);
+            bill.charge(Cause::Fetch, fresh_fetch(next.straddles(), next.fetch_wait));
+        }
+
+        // The port is free for data only when the prefetch is over.
+        bill.charge(Cause::BusWait, facts.data_wait);
+        bill.charge(Cause::Execution, ACCESS * u8::from(facts.split));
+        if matches!(insn.class, Class::Load | Class::LoadReserved | Class::Amo) {
+            bill.charge(Cause::Execution, core.load.latency.0 - 1);
+            state.loaded = if core.load.use_penalty > 0 { insn.rd } else { 0 };
+        }
+        if matches!(insn.class, Class::Store | Class::StoreConditional | Class::Amo) {
+            bill.charge(Cause::Execution, core.store.latency.0 - 1);
+        }
+        Effects::default()
+    }
+
+    fn trap(&self, state: &mut State, _: &Trap) {
+        *state = State { trapped: true, loaded: 0 };
+    }
+}
