@@ -66,6 +66,7 @@ impl Machine {
         }
         let icache = &mut self.board.tables.icache;
         facts.fetch_miss = self.missed.unwrap_or_else(|| icache.misses(icache.lines(&insn)));
+        facts.fetch_newest = icache.lines(&insn).map(|line| line == icache.newest);
         let misses = facts.fetch_miss != [false; 2];
         if misses && self.missed.is_none() {
             let starved = self.pipeline.foresee(&insn, &facts).1.starved;

@@ -26,6 +26,8 @@ pub(crate) struct Cache {
     /// The line in each way of each set, and whether it is dirty.
     lines: Vec<(u32, bool)>,
     lfsr: u16,
+    /// The line that was filled last.
+    pub newest: u32,
     /// A hit changes nothing, so most accesses need only these direct-mapped lists of lines
     /// that are known to be present, and to be dirty.
     present: [u32; FILTER],
@@ -43,6 +45,7 @@ impl Cache {
             ways: ways as usize,
             lines: vec![(EMPTY, false); (sets * ways) as usize],
             lfsr: 1,
+            newest: EMPTY,
             present: [EMPTY; FILTER],
             dirty: [EMPTY; FILTER],
         }
@@ -121,6 +124,7 @@ impl Cache {
         // The victim is random even if another way is empty.
         let way = usize::from(self.lfsr) & (self.ways - 1);
         self.step_lfsr();
+        self.newest = line;
         let (victim, was_dirty) = std::mem::replace(&mut self.set(line)[way], (line, write));
         self.present[victim as usize % FILTER] = EMPTY;
         self.dirty[victim as usize % FILTER] = EMPTY;

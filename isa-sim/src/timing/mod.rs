@@ -41,6 +41,9 @@ pub(crate) struct Facts {
     pub fetch_wait: u8,
     /// Whether its first and its last halfword missed the instruction cache.
     pub fetch_miss: [bool; 2],
+    /// Whether they are in the line that the cache began to refill last. This matters only in
+    /// a transient state.
+    pub fetch_newest: [bool; 2],
     /// The wait states of its data access.
     pub data_wait: u32,
     /// Its data access crosses a word boundary.

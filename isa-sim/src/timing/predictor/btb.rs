@@ -223,6 +223,13 @@ impl Btb {
         let index =
             index.filter(|&index| usize::from(index) < self.size).unwrap_or_else(|| self.oldest());
         let old = self.entries[usize::from(index)];
+        if (old.claim.0 ^ claim.0) & !((1 << PAGE_BITS) - 1) == 0
+            && self.only[slot(claim.word())] == index
+        {
+            // Only the target changes, as it does all the time for jump tables and returns.
+            self.entries[usize::from(index)].claim = claim;
+            return self.touch(index);
+        }
         self.invalidate(index);
         let pages = [old.tag_page, old.target_page].map(usize::from);
         let wanted = [claim.word(), claim.target()].map(|address| address >> PAGE_BITS);

@@ -21,6 +21,15 @@ pub(super) struct Refill {
     pub beats: Time,
 }
 
+/// How the cache holds a word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Line {
+    Present,
+    /// Its refill was the last to begin, and may not have ended.
+    Newest,
+    Missing,
+}
+
 /// How fetch came to the next instruction.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 enum Entry {
@@ -123,7 +132,7 @@ impl Fetch {
         &mut self,
         odd_start: bool,
         carried: bool,
-        miss: bool,
+        line: Line,
         refill: Refill,
     ) -> (Time, bool) {
         let planned = self.request;
@@ -134,10 +143,11 @@ impl Fetch {
             true => high,
             false => 0,
         };
-        if miss {
+        if line == Line::Missing {
             self.refill_end = (at + 2).max(self.refill_end) + refill.cycles;
         }
-        let held = miss || (self.refill_end - refill.beats..self.refill_end).contains(&at);
+        let held =
+            at < self.refill_end && (line != Line::Present || at >= self.refill_end - refill.beats);
         if held {
             if self.entry != Entry::Redirect && self.refill_end > 0 {
                 // The last instruction finds no successor, and restarts the fetch.
@@ -168,7 +178,7 @@ impl Fetch {
     pub fn deliver(
         &mut self,
         insn: &Insn,
-        miss: [bool; 2],
+        lines: [Line; 2],
         refill: Refill,
         half_ready: impl FnOnce() -> Time,
     ) -> Arrival {
@@ -177,8 +187,8 @@ impl Fetch {
         let (odd, wide) = (insn.pc & 2 != 0, insn.len == 4);
         let cause = if jumped { Cause::Branch } else { Cause::Fetch };
         let mut arrival = Arrival { at: 1, cause, starved: None, new_word: false };
-        let mut fetch = |this: &mut Self, odd_start, miss| {
-            let (at, held) = this.next_word(odd_start, odd && !odd_start, miss, refill);
+        let mut fetch = |this: &mut Self, odd_start, line| {
+            let (at, held) = this.next_word(odd_start, odd && !odd_start, line, refill);
             if held {
                 arrival.cause = Cause::CacheMiss;
                 arrival.starved = match this.entry {
@@ -192,7 +202,7 @@ impl Fetch {
         let mut at = 1;
         let mut in_buffer = odd;
         if odd && jumped {
-            let first = fetch(self, true, miss[0]);
+            let first = fetch(self, true, lines[0]);
             // The half moves into the buffer as the jump leaves it, if it is there by then.
             if self.from_buffer && first <= 0 {
                 self.take(0);
@@ -210,7 +220,7 @@ impl Fetch {
         self.word.wide_halves |= u8::from(odd && wide) << 1;
         self.from_buffer_if_cut = false;
         if !odd || wide {
-            let arrives = fetch(self, false, miss[usize::from(odd)]);
+            let arrives = fetch(self, false, lines[usize::from(odd)]);
             at = at.max(arrives);
             self.word.wide_halves = if odd { second_wide } else { first_wide | second_wide << 1 };
             self.from_buffer_if_cut =

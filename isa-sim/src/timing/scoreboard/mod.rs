@@ -6,7 +6,7 @@
 mod fetch;
 mod hazards;
 
-use self::fetch::{Fetch, Refill};
+use self::fetch::{Fetch, Line, Refill};
 use self::hazards::{Results, StoreBuffer, WRITE_BACK};
 use super::cache::Access;
 use super::core::Params;
@@ -81,6 +81,14 @@ fn accesses_memory(class: Class) -> bool {
     reads_memory(class) || class == Class::Store
 }
 
+fn lines(facts: &Facts) -> [Line; 2] {
+    [0, 1].map(|half| match (facts.fetch_miss[half], facts.fetch_newest[half]) {
+        (true, _) => Line::Missing,
+        (_, true) => Line::Newest,
+        _ => Line::Present,
+    })
+}
+
 fn flushes(insn: &Insn) -> bool {
     match insn.class {
         Class::FenceI | Class::Mret => true,
@@ -128,11 +136,7 @@ impl Scoreboard {
             Access::Hit | Access::Uncached => {}
         }
         if reads_memory(insn.class) && facts.overlaps & state.stores.unwritten(at) != 0 {
-            // Loads right behind it keep stores waiting. If one is left when those are
-            // cancelled, it takes the cache for a cycle in which the load could have issued.
-            let [first, second] = facts.loads_behind.map(u32::from);
-            let blocked = state.stores.unwritten(at).count_ones() + first + second > 2;
-            return Some((at + REPLAY + Time::from(blocked), Cause::LoadUse));
+            return Some((at + REPLAY, Cause::LoadUse));
         }
         let room = facts.hold.min(FAR) as Time;
         (insn.class == Class::Custom && at < room).then_some((room + 4, Cause::Accelerator))
@@ -215,7 +219,7 @@ impl Model for Scoreboard {
         let mut clock = Clock { at: 1, bill };
         let refill = self.icache_refill(facts.fetch_wait);
         let half_ready = || state.results.registers(half_decoded(insn)).0;
-        let arrival = state.fetch.deliver(insn, facts.fetch_miss, refill, half_ready);
+        let arrival = state.fetch.deliver(insn, lines(facts), refill, half_ready);
         clock.wait((arrival.at, arrival.cause));
         self.stall(state, insn, facts, &mut clock);
 
@@ -231,8 +235,12 @@ impl Model for Scoreboard {
         };
         if let Some((until, cause)) = replay {
             state.fetch.redirect(clock.at + WRITE_BACK);
-            let again = state.fetch.deliver(insn, [false; 2], refill, || 0);
-            clock.wait((until.max(again.at), cause));
+            let again = state.fetch.deliver(insn, [Line::Present; 2], refill, || 0);
+            // Loads right behind a load keep stores waiting. If one is left when those are
+            // cancelled, it takes the cache for a cycle, and decode waits for that.
+            let [first, second] = facts.loads_behind.map(u32::from);
+            let blocked = effects.unwritten_stores.count_ones() + first + second > 2;
+            clock.wait((until.max(again.at + Time::from(blocked)), cause));
             state.fetch.issue(insn, &again, clock.at, clock.at);
         }
         state.advance(clock.at);
