@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import shlex
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,16 +43,17 @@ def retirements(log: Path) -> Iterator[Retirement]:
             previous = int(cycle)
 
 
-def disassemble(elf: Path, pc: int) -> str:
-    span = (f"--start-address={pc}", f"--stop-address={pc + 4}")
-    for line in binutil("objdump", "-d", "--no-show-raw-insn", *span, elf).splitlines():
-        address, _, text = line.partition(":\t")
-        if address.strip() == f"{pc:x}":
-            return " ".join(text.split())
-    return "?"
+def disassemble(retirement: Retirement) -> str:
+    """Go by the encoding alone: an ELF's attributes can hide instructions from objdump."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(bytes.fromhex(retirement.encoding)[::-1])
+        file.flush()
+        options = ("-D", "-bbinary", "-mriscv:rv32", f"--adjust-vma={retirement.pc}")
+        listing = binutil("objdump", *options, "--no-show-raw-insn", file.name)
+    return " ".join(listing.rpartition(":\t")[2].split())
 
 
-def first_difference(elf: Path, rtl_log: Path, our_log: Path) -> tuple[str, bool]:
+def first_difference(rtl_log: Path, our_log: Path) -> tuple[str, bool]:
     """Describe where two logs part, and say whether they hold the same instructions."""
     recent: deque[tuple[Retirement | None, Retirement | None]] = deque(maxlen=CONTEXT + 1)
     first, wrong, same_path = 0, 0, True
@@ -72,7 +74,7 @@ def first_difference(elf: Path, rtl_log: Path, our_log: Path) -> tuple[str, bool
         cycle, cost = (rtl.cycle, rtl.cost) if rtl else ("-", "-")
         line = f"{' ' if rtl == ours else '>'} {cycle:>10} {cost:>5} "
         line += f"{ours.cost if ours else '-':>6}  {shown.pc:08x} {shown.encoding:8}  "
-        line += disassemble(elf, shown.pc)
+        line += disassemble(shown)
         if ours and ours.pc != shown.pc:
             line += f"   (rvcost is at {ours.pc:08x})"
         lines.append(line)
@@ -95,7 +97,7 @@ def compare(
 
     problems, same_path = [], True
     if our_log.exists() and not filecmp.cmp(rtl_log, our_log, shallow=False):
-        text, same_path = first_difference(elf, rtl_log, our_log)
+        text, same_path = first_difference(rtl_log, our_log)
         problems.append(text)
     error_cycles = 0
     for engine, counts in (("step", step), ("blocks", blocks)):

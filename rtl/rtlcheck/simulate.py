@@ -66,12 +66,10 @@ def rtl_command(
     return [str(word) for word in words]
 
 
-def run_rtl(
-    core: Core, elf: Path, memories: Sequence[Memory], log: Path, bus_log: Path | None = None
-) -> Counts:
+def run_rtl(core: Core, elf: Path, memories: Sequence[Memory], log: Path | None) -> Counts:
     """Run a program, which must exit with 0."""
     image = load_image(elf)
-    command = rtl_command(core, image, memories, log, bus_log)
+    command = rtl_command(core, image, memories, log, None)
     result = subprocess.run(command, input=image.ram, capture_output=True, check=False)
     stderr = result.stderr.decode(errors="replace").strip()
     if result.returncode:
@@ -83,7 +81,8 @@ def run_rtl(
 def platform_file(memories: Sequence[Memory]) -> str:
     text = 'version = 1\nbase = "virt"\n'
     for index, memory in enumerate(memories):
-        text += f'\n[[memory]]\nname = "memory{index}"\nbase = {memory.base:#x}\n'
+        name = f"memory{index}" if index else "RAM"  # the first replaces the platform's own
+        text += f'\n[[memory]]\nname = "{name}"\nbase = {memory.base:#x}\n'
         text += f"size = {memory.size:#x}\nwait_states = {memory.wait_states}\n"
     return text
 
