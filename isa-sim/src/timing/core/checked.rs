@@ -12,7 +12,7 @@ use crate::{Ext, Isa, Machine};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Checked {
-    /// The instruction set of the real core.
+    /// The instruction set that the RTL ran.
     pub isa: String,
     /// What was compared with the RTL.
     pub compared: String,
@@ -114,7 +114,7 @@ impl Checked {
                 .filter(|ext| lacks(ext))
                 .any(|&ext| machine.tally.executed(ext) > 0);
             reasons.push(format!(
-                "the real core is {}, without {}{}",
+                "the RTL ran {}, which lacks {}{}",
                 self.isa,
                 names.join(", "),
                 if ran { "" } else { " (no such instruction ran)" },

@@ -159,9 +159,7 @@ impl Settings {
         let header = HEADER.into_iter().filter(|_| entry.line.is_some());
         let known = FIELDS.iter().map(|field| field.key).chain(header);
         match closest(key, known) {
-            Some(known) => {
-                error.help(format!("did you mean `{known}`? Besides, {}", self.choices(known)))
-            }
+            Some(known) => error.help(format!("did you mean `{known}`? ({})", self.choices(known))),
             None => error.help(self.choices(key)),
         }
     }
