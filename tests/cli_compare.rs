@@ -91,7 +91,7 @@ fn a_variant_that_fails_is_a_row_and_the_rest_go_on() {
     let done = rvcost("compare hello.elf --isa rv32i,rv32im --core ideal").exits(126);
     let row = |isa| done.stdout.lines().find(|line| line.contains(isa)).unwrap();
     assert!(row("rv32i ").ends_with("failed: fault"), "{}", done.stdout);
-    assert!(row("rv32im ").ends_with("1.00×"), "{}", done.stdout);
+    assert!(row("rv32im ").contains(" 1.00× "), "{}", done.stdout);
     done.prints(&["in multiply+0x4: mul", "help:"]);
 }
 

@@ -159,6 +159,7 @@ fn a_figure_is_extrapolated_when_the_run_leaves_what_was_compared() {
     assert_eq!(run("--core ideal")["validation"]["status"], "ideal");
     assert!(reasons(&run("--core ibex --isa rv32imac")).contains("lacks A (no such"));
     assert!(reasons(&run("--core rocket-tiny")).contains("lacks M\""));
+    assert!(reasons(&run("--core rocket-tiny")).contains("cache misses"));
     let of = |line: &str| reasons(&rvcost(&format!("run {line} --json -")).json());
     assert!(of("hello.elf").contains("device accesses"));
     assert!(of("devices.elf --core ibex").contains("waits for a device"));

@@ -36,8 +36,11 @@ fn cores() -> String {
     let entries = cores.flat_map(|core| {
         let details = core.checked().map(|checked| {
             [
-                format!("RTL: {}; {}", core.source(), checked.isa),
-                format!("checked: {}; error: {}", checked.compared, checked.error),
+                format!("RTL: {}", core.source()),
+                format!(
+                    "checked as {}: {}; error: {}",
+                    checked.isa, checked.compared, checked.error
+                ),
             ]
         });
         let details = details.map_or_else(|| vec![core.source().to_owned()], Vec::from);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::instruction::{Class, Insn};
 use crate::timing::Facts;
 use crate::timing::cache::Access;
-use crate::{Ext, Isa, Machine};
+use crate::{Cause, Ext, Isa, Machine};
 
 /// The `[checked]` table of a built-in core's file.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -41,11 +41,14 @@ enum Feature {
     SlowDevices,
     Accelerator,
     WaitStates,
+    /// More than the few that every run begins with: over 1% of the active cycles.
+    CacheMisses,
 }
 
-const FEATURES: [(Feature, &str); 12] = [
+const FEATURES: [(Feature, &str); 13] = [
     (Feature::Accelerator, "the accelerator"),
     (Feature::WaitStates, "wait states"),
+    (Feature::CacheMisses, "cache misses"),
     (Feature::SlowDevices, "waits for a device"),
     (Feature::Devices, "device accesses"),
     (Feature::Interrupts, "interrupts"),
@@ -124,6 +127,9 @@ impl Checked {
         let (mut usage, banks) = (machine.usage, &machine.board.bus.banks);
         if banks.others.iter().chain([&banks.main]).any(|bank| bank.memory.wait_states > 0) {
             usage.add(Feature::WaitStates);
+        }
+        if machine.tally.cause(Cause::CacheMiss) > machine.tally.active_cycles() / 100 {
+            usage.add(Feature::CacheMisses);
         }
         let unchecked = FEATURES.iter().filter(|(feature, _)| {
             usage.0 >> *feature as u16 & 1 != 0 && !self.covers.contains(feature)

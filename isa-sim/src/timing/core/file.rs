@@ -27,7 +27,7 @@ impl File {
         file.0.sort_by_key(|entry| entry.line);
         // The version comes first, since a later one may have fields that we would call unknown.
         match file.take("version").or_else(|| file.take("format")) {
-            Some(entry) if entry.value == Value::Number(VERSION) => Ok(file),
+            Some(entry) if entry.value.to_string() == VERSION.to_string() => Ok(file),
             Some(entry) => Err(entry
                 .error(format!("this rvcost cannot read version {}", entry.value.to_toml()))
                 .help(format!("write `version = {VERSION}`, or update rvcost"))),
