@@ -28,10 +28,17 @@ impl Machine {
             && self.fetch(insn.fall_through()).is_ok_and(|first| self.core.latency_varies(&first))
     }
 
+    /// What the one word that holds `pc` tells.
     fn outline(&self, pc: u32) -> Glimpse {
         let banks = &self.board.bus.banks;
-        let len = banks.code(pc, Width::Half).map_or(4, length) as u8;
-        Glimpse { pc, len, fetch_wait: banks.wait_states(pc), ..Glimpse::default() }
+        let word = banks.code(pc & !3, Width::Word).unwrap_or(0) >> (8 * (pc & 2));
+        Glimpse {
+            pc,
+            word,
+            len: length(word) as u8,
+            fetch_wait: banks.wait_states(pc),
+            ..Glimpse::default()
+        }
     }
 
     /// The code at `pc`, which need not be an instruction.
@@ -42,8 +49,7 @@ impl Machine {
             insn.class != Class::Custom || self.board.bus.coprocessors[custom_index(insn)].is_some()
         };
         let Some(insn) = fetched.filter(is_claimed) else {
-            let word = self.board.bus.banks.code(pc & !3, Width::Word).unwrap_or(0);
-            return Glimpse { word, len: 4, ..outline };
+            return Glimpse { len: 4, ..outline };
         };
         let Insn { word, rd, rs1, rs2, class, .. } = insn;
         let (a, b) = (self.board.get(rs1), insn.second_operand(self.board.get(rs2)));

@@ -270,14 +270,12 @@ impl Model for Interlocked {
             Some(Class::Environment | Class::Csr) => (issued, 2),
             _ => (issued, 3),
         };
-        let mut execute = (decode + 1).max(0);
-        if trap.kind == TrapKind::Interrupt {
-            execute -= 1;
-        } else if code.class == Some(Class::Csr) && decode + 1 < DRAIN {
-            execute = execute.max(decode + 2);
-        }
+        // An interrupt is taken a cycle sooner than an exception in its place would be.
+        let execute = (decode + 1).max(0) - Time::from(trap.kind == TrapKind::Interrupt);
         let bus_free = last_arrival(&[fetch, decode, execute][..stages], code.fetch_wait);
-        state.redirect(bus_free.max(execute + TRAP));
+        // A load waits in memory for one cycle, for an answer that will not come.
+        let stalls = trap.kind != TrapKind::Interrupt && code.class == Some(Class::Load);
+        state.redirect(bus_free.max(execute + Time::from(stalls) + TRAP));
     }
 
     fn await_response(&self, state: &mut State, _rd: u8, after: u64) -> u64 {

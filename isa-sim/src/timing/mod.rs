@@ -64,7 +64,7 @@ pub(crate) struct Facts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sight {
     Nothing,
-    /// The address, length and wait states of the instruction behind it, and of the next to run.
+    /// The first word, length and wait states of the instruction behind it, and of the next to run.
     Successor,
     /// All about the two instructions behind a jump or taken branch, but the second's latency.
     WrongPath,

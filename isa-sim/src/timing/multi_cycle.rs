@@ -6,7 +6,7 @@
 use super::core::Params;
 use super::{Effects, Facts, Glimpse, Model, Sight, Trap, units};
 use crate::Cause;
-use crate::instruction::{Class, Insn};
+use crate::instruction::{Class, Insn, length};
 use crate::tally::Bill;
 
 /// Launching an instruction and reading its registers.
@@ -44,6 +44,14 @@ fn prefetch(next: &Glimpse, head_start: u32) -> u32 {
         (_, 2) => 0,
         _ => 1 + wait,
     }
+}
+
+/// Whether a taken branch fetches its target twice. A fall-through word that comes late is
+/// taken for the target's, and if its upper half looks like the start of a 32-bit instruction,
+/// the branch waits for a whole fetch of the target before it begins the real one.
+fn fetches_twice(behind: &Glimpse, target: &Glimpse) -> bool {
+    let is_late = behind.pc & 2 == 0 && behind.fetch_wait > 0;
+    is_late && target.pc & 2 != 0 && length(behind.word >> 16) == 4
 }
 
 impl Model for MultiCycle {
@@ -84,6 +92,10 @@ impl Model for MultiCycle {
         if let Some(cycles) = redirect {
             bill.charge(Cause::Branch, cycles);
             bill.charge(Cause::Fetch, fresh_fetch(next.straddles(), next.fetch_wait));
+            if prefetches && fetches_twice(behind, next) {
+                let fetch = fresh_fetch(next.straddles(), next.fetch_wait);
+                bill.charge(Cause::Fetch, u32::from(ACCESS) + fetch);
+            }
         }
 
         // The port is free for data only when the prefetch is over.
@@ -101,5 +113,27 @@ impl Model for MultiCycle {
 
     fn trap(&self, state: &mut State, _: &Trap) {
         *state = State { trapped: true, loaded: 0 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Core;
+    use crate::instruction::decode;
+
+    /// The costs are the RTL's, with five wait states.
+    #[test]
+    fn a_slow_taken_branch_may_fetch_its_target_twice() {
+        let model = MultiCycle(Core::builtin("picorv32").unwrap().0);
+        let branch = decode(0x00a2_9563, 0, "rv32imc".parse().unwrap()).unwrap();
+        for (word, len, cycles) in [(0x0003_0013, 2, 22), (0x0003_0013, 4, 34), (0x13, 4, 21)] {
+            let slow = Glimpse { fetch_wait: 5, len: 4, ..Glimpse::default() };
+            let ahead = [Glimpse { pc: 4, word, ..slow }, Glimpse { pc: 10, len, ..slow }];
+            let facts = Facts { latency: 1, taken: true, ahead, ..Facts::default() };
+            let mut bill = Bill::default();
+            model.retire(&mut State::default(), &branch, &facts, &mut bill);
+            assert_eq!(bill.total(), cycles);
+        }
     }
 }
