@@ -43,3 +43,16 @@ fn mistakes_are_refused_with_their_line() {
         on_platform(RUN, &format!("{FLASH}[[memory]]\n{table}")).refuses(&words);
     }
 }
+
+#[test]
+fn every_core_waits_for_slow_code() {
+    let cycles = |core: &str, wait_states: u32| {
+        let line = format!("run own_map.elf --json - --core {core}");
+        let map = format!("{FLASH}wait_states = {wait_states}\n{SRAM}");
+        on_platform(&line, &map).exits(0).json()["cycles"].as_u64().unwrap()
+    };
+    let without_cache = "rocket --core-set icache=none";
+    for core in rvcost_isa_sim::Core::builtin_names().chain([without_cache]) {
+        assert!(cycles(core, 9) > cycles(core, 0) + 20, "{core}");
+    }
+}

@@ -19,6 +19,8 @@ pub(super) struct Refill {
     pub cycles: Time,
     /// For this many of the last of those cycles, the cache answers no request at all.
     pub beats: Time,
+    /// Without a cache, what memory adds to every word.
+    pub uncached: Time,
 }
 
 /// How the cache holds a word.
@@ -165,6 +167,7 @@ impl Fetch {
             misread,
             ..Word::default()
         };
+        at += refill.uncached;
         self.request = at + 1;
         (at + 2, held)
     }

@@ -43,6 +43,8 @@ pub(super) struct State {
     memory_idle: u8,
     /// When the last access to a device has ended; 0 if it has.
     device_idle: u8,
+    /// The wait states of the memory that the last instruction came from.
+    fetch_wait: u8,
     /// A fence has issued since that access.
     fenced: bool,
 }
@@ -121,7 +123,11 @@ impl Scoreboard {
 
     fn icache_refill(&self, wait_states: u8) -> Refill {
         let beats = Self::beats(self.0.icache, wait_states.into());
-        Refill { cycles: Time::from(self.0.memory.latency.0) + beats + MISS_OVERHEAD - 2, beats }
+        Refill {
+            cycles: Time::from(self.0.memory.latency.0) + beats + MISS_OVERHEAD - 2,
+            beats,
+            uncached: if self.0.icache.is_none() { wait_states.into() } else { 0 },
+        }
     }
 
     /// Why the instruction must issue a second time, and when it can.
@@ -217,6 +223,7 @@ impl Model for Scoreboard {
             self.idle(state, beyond);
         }
         let mut clock = Clock { at: 1, bill };
+        state.fetch_wait = facts.fetch_wait;
         let refill = self.icache_refill(facts.fetch_wait);
         let half_ready = || state.results.registers(half_decoded(insn)).0;
         let arrival = state.fetch.deliver(insn, lines(facts), refill, half_ready);
@@ -263,7 +270,7 @@ impl Model for Scoreboard {
     }
 
     fn refill(&self, state: &mut State, at: i8) {
-        state.fetch.begin_refill(at.into(), self.icache_refill(0));
+        state.fetch.begin_refill(at.into(), self.icache_refill(state.fetch_wait));
     }
 
     fn trap(&self, state: &mut State, _: &super::Trap) {
