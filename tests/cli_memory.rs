@@ -45,14 +45,14 @@ fn mistakes_are_refused_with_their_line() {
 }
 
 #[test]
-fn every_core_waits_for_slow_code() {
+fn every_core_without_a_cache_waits_for_slow_code() {
     let cycles = |core: &str, wait_states: u32| {
         let line = format!("run own_map.elf --json - --core {core}");
         let map = format!("{FLASH}wait_states = {wait_states}\n{SRAM}");
         on_platform(&line, &map).exits(0).json()["cycles"].as_u64().unwrap()
     };
-    let without_cache = "rocket --core-set icache=none";
-    for core in rvcost_isa_sim::Core::builtin_names().chain([without_cache]) {
+    let others = rvcost_isa_sim::Core::builtin_names().filter(|name| !name.starts_with("rocket"));
+    for core in others.chain(["rocket --core-set icache=none"]) {
         assert!(cycles(core, 9) > cycles(core, 0) + 20, "{core}");
     }
 }
