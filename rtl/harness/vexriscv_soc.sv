@@ -47,7 +47,10 @@ module soc
     i_waited <= rst_n && i_stb && !i_ack ? i_waited + 1 : 0;
     d_waited <= rst_n && d_stb && !d_ack ? d_waited + 1 : 0;
     if (rst_n) begin
-      if (d_ack && d_we) bus_write(core.memory_PC, {d_word, 2'b00}, d_wdata, 32'(d_lanes));
+      // A store does not wait for its ACK, and may have retired by then.
+      if (d_stb && d_we && d_waited == 0) begin
+        bus_write(core.memory_PC, {d_word, 2'b00}, d_wdata, 32'(d_lanes));
+      end
       if (core.lastStageIsFiring) core_retire(core.lastStagePc);
     end
   end
