@@ -15,6 +15,7 @@ from .generate import FLASH, SRAM, Features, generate
 from .simulate import Memory
 
 DATA = ROOT / "tests/timing"
+LONG_KERNELS = ("multiply.rv32imc.elf",)  # millions of instructions
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,15 @@ def binutil(name: str, *arguments: str | Path) -> str:
     return result.stdout
 
 
-def kernels(core: Core) -> list[Path]:
+def kernels(core: Core, long: bool = False) -> list[Path]:
     """Return the committed kernels that the core can run."""
-    marches = sorted({"rv32i", core.march})
-    return [elf for march in marches for elf in sorted(DATA.glob(f"*/elf/*.{march}.elf"))
-            if elf.parent.parent.name in ("kernels", "rust")]  # fmt: skip
+    return [
+        elf
+        for folder in ("kernels", "rust")
+        for march in sorted({"rv32i", core.march})
+        for elf in sorted(DATA.glob(f"{folder}/elf/*.{march}.elf"))
+        if long or elf.name not in LONG_KERNELS
+    ]
 
 
 def build_random(core: Core, seed: int, features: Features, folder: Path) -> Path:

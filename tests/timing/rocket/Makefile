@@ -4,13 +4,13 @@ CROSS ?= riscv64-unknown-elf-
 FLAGS = -mabi=ilp32 -misa-spec=2.2 -O2 -Wall -ffreestanding -ffunction-sections \
         -fno-tree-loop-distribute-patterns -nostdlib -T link.ld \
         -Wl,-N,--gc-sections,--no-warn-rwx-segments
-MICRO = alu.S mem.S muldiv.S branch.S cache.S
+MICRO = alu.S mem.S muldiv.S branch.S cache.S rocc.S
 C_KERNELS = montmul modmul sha256 aes sort
 
 names = $(shell awk '$$1 == "$(1)" { print $$2 }' $(MICRO))
 micro_rv32i := $(call names,KERNEL)
 micro_rv32im := $(call names,KERNEL_M)
-micro_rv32imac := $(micro_rv32i) $(micro_rv32im) \
+micro_rv32imac := $(filter-out rocc_%,$(micro_rv32i)) $(micro_rv32im) \
                   $(call names,KERNEL_A) $(call names,KERNEL_C)
 c_rv32i = $(C_KERNELS)
 c_rv32im = montmul

@@ -1,0 +1,73 @@
+//! `rocket-tiny` and its RoCC port, within a tolerance.
+
+use rvcost_isa_sim::{
+    Bus, Command, Completion, Context, Coprocessor, Core, Cycle, Engine, Image, Limits, Machine,
+    Memory, Stop,
+};
+use rvcost_peripherals::Htif;
+use serde::Deserialize;
+
+use crate::{data, percent_error, rows};
+
+/// A row of `rocket/cycles-tiny.csv`.
+#[derive(Deserialize)]
+struct Window {
+    kernel: String,
+    march: String,
+    instructions: u32,
+    cycles: u32,
+}
+
+/// The accelerator that the RTL had: it adds, and takes funct7 cycles to do so.
+struct Adder;
+
+impl Coprocessor for Adder {
+    fn execute(&mut self, _: &mut dyn Context, command: Command) -> Completion {
+        Completion::after(command.funct7(), command.rs1.wrapping_add(command.rs2))
+    }
+}
+
+/// The instructions and cycles of the warm call, as the guest counted them.
+fn warm_counts(row: &Window, engine: Engine) -> [u32; 2] {
+    let file = std::fs::read(data(&format!("rocket/elf/{}.{}.elf", row.kernel, row.march)));
+    let image = Image::parse(&file.unwrap()).unwrap();
+    let address = |symbol| image.symbol(symbol).unwrap().address;
+
+    let mut bus = Bus::new(vec![Memory::ram("ram", 0x8000_0000, 1 << 20)]).unwrap();
+    for (address, bytes) in image.writes() {
+        bus.write(address, bytes).unwrap();
+    }
+    let tohost = address("tohost");
+    bus.watch("tohost", tohost, Htif::SIZE, Box::new(Htif::new(tohost))).unwrap();
+    bus.attach_coprocessor(3, Box::new(Adder)).unwrap();
+
+    let core = Core::builtin("rocket-tiny").unwrap();
+    let mut machine = Machine::new(row.march.parse().unwrap(), &core, engine, bus, image.entry());
+    machine.set_limits(Limits { instructions: Some(10_000_000), cycles: None });
+    let stop = std::iter::repeat_with(|| machine.run(Cycle::MAX)).find(|s| *s != Stop::Paused);
+    assert_eq!(stop, Some(Stop::Exit(0)), "{}", row.kernel);
+
+    ["warm_instret", "warm_cycles"].map(|symbol| {
+        let mut bytes = [0; 4];
+        machine.bus().read(address(symbol), &mut bytes).unwrap();
+        u32::from_le_bytes(bytes)
+    })
+}
+
+/// With `--nocapture`, this prints the errors.
+#[test]
+fn rocket_tiny_is_within_1_percent_on_each_warm_window() {
+    let mut worst: f64 = 0.0;
+    for row in rows::<Window>("rocket/cycles-tiny.csv") {
+        let [instructions, cycles] = warm_counts(&row, Engine::Step);
+        assert_eq!(warm_counts(&row, Engine::Blocks), [instructions, cycles], "{}", row.kernel);
+        assert_eq!(instructions, row.instructions, "{}: warm instructions", row.kernel);
+
+        let percent = percent_error(cycles.into(), row.cycles.into());
+        if cycles != row.cycles {
+            println!("{:24}{cycles:8}, RTL{:8}{percent:+8.2}%", row.kernel, row.cycles);
+        }
+        worst = worst.max(percent.abs());
+    }
+    assert!(worst <= 1.0, "a window is off by {worst:.2}%");
+}
