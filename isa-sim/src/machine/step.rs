@@ -3,7 +3,7 @@
 use super::context::Visit;
 use super::execute::{Abort, custom_index};
 use super::{Machine, Observer, Retirement};
-use crate::instruction::{Class, Insn, decode, length};
+use crate::instruction::{Class, Insn, decode};
 use crate::tally::Bill;
 use crate::timing::{Effects, Facts, Sight, Starved, Trap, TrapKind};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
@@ -234,9 +234,9 @@ impl Machine {
             0x8000_0000.. => TrapKind::Interrupt,
             _ => TrapKind::Other,
         };
-        let len = banks.fetch(pc).map_or(2, length) as u8;
+        let word = banks.fetch(pc).unwrap_or(0);
         self.usage.trap(cause);
-        self.pipeline.trap(&Trap { kind, pc, len, fetch_wait: banks.wait_states(pc), code });
+        self.pipeline.trap(&Trap { kind, pc, word, fetch_wait: banks.wait_states(pc), code });
         self.pc = self.csrs.enter_trap(pc, cause, value);
         self.board.tables.predictor.redirect();
         self.missed = None;

@@ -187,14 +187,15 @@ impl Model for FourStage {
         let redirected = if state.asleep && trap.kind == TrapKind::Interrupt {
             state.free
         } else {
-            let decoded = state.enter(trap.pc, trap.len, trap.fetch_wait).0;
-            let leaves_ex = (state.executable(decoded) + 1).max(state.answer);
+            let decoded = state.enter(trap.pc, trap.bytes(), trap.fetch_wait).0;
+            let leaves_id = state.executable(decoded);
+            let is_csr_access = trap.word & 0x7f == 0x73 && trap.word >> 12 & 7 != 0;
             match trap.kind {
                 // It takes the place of the instruction in ID.
                 TrapKind::Interrupt => decoded.max(0),
-                // The flush waits for a valid result from EX, and only the bubble behind gives one.
-                TrapKind::Illegal => leaves_ex + 2,
-                TrapKind::Other => leaves_ex + 1,
+                // The flush waits for a result from EX, which only the bubble behind it gives.
+                TrapKind::Illegal if !is_csr_access => (leaves_id + 2).max(state.answer) + 1,
+                _ => (leaves_id + 1).max(state.answer) + 1,
             }
         };
         state.fetch.redirect(redirected);

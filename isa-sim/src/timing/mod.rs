@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 use self::cache::Access;
 use self::core::{Kind, Params};
 use self::predictor::Lookahead;
-use crate::instruction::{Class, Insn};
+use crate::instruction::{Class, Insn, length};
 use crate::tally::Bill;
 
 /// What timing needs to know of one execution of an instruction.
@@ -103,10 +103,17 @@ impl Glimpse {
 pub(crate) struct Trap {
     pub kind: TrapKind,
     pub pc: u32,
-    pub len: u8,
+    /// As fetched, or 0 if it cannot be.
+    pub word: u32,
     /// The wait states of the memory that it is in.
     pub fetch_wait: u8,
     pub code: Glimpse,
+}
+
+impl Trap {
+    pub fn bytes(&self) -> u8 {
+        length(self.word) as u8
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

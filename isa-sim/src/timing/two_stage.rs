@@ -114,7 +114,7 @@ impl Model for TwoStage {
         let redirected = match trap.kind {
             // One cycle finds the pipeline empty.
             TrapKind::Interrupt => state.free.max(1) + 1,
-            _ => state.enter(trap.pc, trap.len, trap.fetch_wait).0.max(1) + 1,
+            _ => state.enter(trap.pc, trap.bytes(), trap.fetch_wait).0.max(1) + 1,
         };
         state.fetch.redirect(redirected);
         (state.free, state.loaded) = (redirected + 1, (0, 0));
