@@ -163,7 +163,7 @@ impl Model for FourStage {
             _ => {}
         }
         let done = line.now;
-        if !state.fetch.is_slow() {
+        if !state.fetch.is_slow() && !matches!(insn.class, Class::Jal | Class::Jalr) {
             // An earlier start could not speed up even a jump.
             state.free = state.free.max(done - 1 - Time::from(core.jump.penalty.max(1)));
         }
@@ -188,14 +188,18 @@ impl Model for FourStage {
             state.free
         } else {
             let decoded = state.enter(trap.pc, trap.bytes(), trap.fetch_wait).0;
-            let leaves_id = state.executable(decoded);
+            let [rd, rs1] = [7, 15].map(|at| (trap.word >> at & 31) as u8);
             let is_csr_access = trap.word & 0x7f == 0x73 && trap.word >> 12 & 7 != 0;
+            let reads = |register| register == rs1 && rs1 != 0 && trap.word >> 14 & 1 == 0;
+            let load = state.load.filter(|load| load.register == rd || reads(load.register));
+            let operands = load.filter(|_| is_csr_access).map_or(0, |load| load.written - 1);
+            let leaves_ex = (state.executable(decoded.max(operands)) + 1).max(state.answer);
             match trap.kind {
                 // It takes the place of the instruction in ID.
                 TrapKind::Interrupt => decoded.max(0),
                 // The flush waits for a result from EX, which only the bubble behind it gives.
-                TrapKind::Illegal if !is_csr_access => (leaves_id + 2).max(state.answer) + 1,
-                _ => (leaves_id + 1).max(state.answer) + 1,
+                TrapKind::Illegal if !is_csr_access => leaves_ex + 2,
+                _ => leaves_ex + 1,
             }
         };
         state.fetch.redirect(redirected);
