@@ -127,8 +127,9 @@ impl Model for TwoStage {
     }
 
     fn idle(&self, state: &mut State, cycles: u64) {
-        // Waking takes a cycle.
-        state.free = state.free.max(span(cycles) + 1);
+        // Waking takes a cycle, and a retirement shows a cycle after the last stage.
+        let waking = 2 + Time::from(self.0.load.latency.0 == 1);
+        state.free = state.free.max(span(cycles) + waking);
         state.rebase(span(cycles));
     }
 }
