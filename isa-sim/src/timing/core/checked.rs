@@ -97,7 +97,7 @@ impl Usage {
 }
 
 impl Checked {
-    /// What the machine has, or has done so far, that the comparison says nothing about.
+    /// What the machine has done so far that the comparison says nothing about.
     pub(super) fn exceeded_by(&self, machine: &Machine) -> Vec<String> {
         let real: Option<Isa> = self.isa.parse().ok();
         let lacks = |ext: &Ext| machine.isa.has(*ext) && !real.is_some_and(|real| real.has(*ext));
@@ -109,19 +109,15 @@ impl Checked {
                 lacking.retain(|&ext| ext == whole || !parts(whole).is_some_and(|it| it.has(ext)));
             }
         }
+        // One that is merely switched on changes no cycle.
+        let ran = |ext: Ext| lacks(&ext) && machine.tally.executed(ext) > 0;
+        lacking.retain(|&whole| {
+            Ext::ALL.iter().any(|&ext| ran(ext) && parts(whole).is_some_and(|it| it.has(ext)))
+        });
         let mut reasons = Vec::new();
         if !lacking.is_empty() {
             let names: Vec<_> = lacking.iter().map(|ext| ext.name()).collect();
-            let ran = Ext::ALL
-                .iter()
-                .filter(|ext| lacks(ext))
-                .any(|&ext| machine.tally.executed(ext) > 0);
-            reasons.push(format!(
-                "the RTL ran {}, which lacks {}{}",
-                self.isa,
-                names.join(", "),
-                if ran { "" } else { " (no such instruction ran)" },
-            ));
+            reasons.push(format!("the RTL ran {}, which lacks {}", self.isa, names.join(", ")));
         }
 
         let (mut usage, banks) = (machine.usage, &machine.board.bus.banks);
