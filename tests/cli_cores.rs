@@ -157,7 +157,6 @@ fn a_figure_is_extrapolated_when_the_run_leaves_what_was_compared() {
     rvcost("run mixed.elf --core ibex").exits(0).says(&["checked against RTL"]);
     assert_eq!(run("--core rocket")["validation"]["status"], "checked");
     assert_eq!(run("--core ideal")["validation"]["status"], "ideal");
-    assert!(reasons(&run("--core ibex --isa rv32imac")).contains("lacks A (no such"));
     assert!(reasons(&run("--core rocket-tiny")).contains("lacks M\""));
     assert!(reasons(&run("--core rocket-tiny")).contains("cache misses"));
     let of = |line: &str| reasons(&rvcost(&format!("run {line} --json -")).json());
@@ -168,6 +167,29 @@ fn a_figure_is_extrapolated_when_the_run_leaves_what_was_compared() {
     assert!(reasons(&slow).contains("wait states"));
     let own = with_file("version = 1\npipeline = 'two-stage'\nmisaligned = 'trap'").json();
     assert!(reasons(&own).contains("never compared"));
+}
+
+#[test]
+fn an_extension_counts_only_once_it_has_run() {
+    for engine in ["step", "blocks"] {
+        let on = |core: &str, built: &str, isa: &str| {
+            let elf = format!("../../timing/kernels/elf/divide.{built}.elf");
+            rvcost(&format!("run {elf} --core {core} --isa {isa} --engine {engine} --json -"))
+                .json()
+        };
+        for (core, built) in [("ibex", "rv32imc"), ("vexriscv", "rv32i")] {
+            let wider = on(core, built, "rv32imac");
+            assert_eq!(wider["validation"]["status"], "checked", "{core}");
+            assert_eq!(cycles(&wider), cycles(&on(core, built, built)), "{core}");
+        }
+        assert!(reasons(&on("vexriscv", "rv32imc", "rv32imac")).contains("lacks M, C\""));
+    }
+}
+
+#[test]
+fn a_printed_picorv32_says_what_its_latencies_leave_out() {
+    rvcost("core picorv32").prints(&["two cycles more than its latency"]);
+    assert!(!rvcost("core ibex").stdout.contains("two cycles more"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::fields::{FIELDS, OPTIONAL, Unset, Value};
 use super::settings::{Entry, Settings};
-use super::{Core, CoreError};
+use super::{Core, CoreError, Kind};
 
 const VERSION: i64 = 1;
 
@@ -79,6 +79,11 @@ pub(super) fn print(core: &Core) -> String {
         Some(base) => writeln!(text, "base = {}  # {}", quoted(&base.name), base.summary),
         None => writeln!(text, "pipeline = {}", quoted(&settings.pipeline_name)),
     };
+    if settings.pipeline == Kind::MultiCycle {
+        text.push_str(
+            "# On this pipeline an instruction takes two cycles more than its latency.\n",
+        );
+    }
     let read = || FIELDS.iter().filter(|field| field.is_read_by(settings.pipeline));
     for table in OPTIONAL.into_iter().filter(|table| read().any(|it| it.place().0 == *table)) {
         let _ = match settings.has(table) {
