@@ -27,6 +27,7 @@ mod platform;
 mod report;
 mod setup;
 mod simulation;
+mod symbols;
 mod text;
 mod units;
 
@@ -36,7 +37,7 @@ pub use cli::command_line;
 pub use error::Error;
 pub use firmware::Firmware;
 pub use platform::Platform;
-pub use report::{Basis, Message, Outcome, Region, Report, Validation};
+pub use report::{Basis, MemoryUse, Message, Outcome, Region, Report, Validation};
 pub use rvcost_isa_sim as isa_sim;
 pub use setup::Setup;
 pub use units::Clock;

@@ -65,7 +65,9 @@ pub struct Report {
     pub causes: Causes,
     /// Whether its cycles are checked against RTL.
     pub validation: Validation,
-    /// In order of first entry.
+    /// The memory that it needs.
+    pub memory: MemoryUse,
+    /// Measured functions, then marked regions in order of first entry.
     pub regions: Vec<Region>,
     /// The variables that were asked for, as hex bytes in address order.
     pub symbols: BTreeMap<String, String>,
@@ -75,6 +77,18 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The other parties.
     pub peers: Vec<Report>,
+}
+
+/// Sizes in bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MemoryUse {
+    /// Code, constants and the initial values of variables.
+    pub flash: u64,
+    /// Variables.
+    pub static_ram: u64,
+    /// The greatest depth of the stack; with several stacks, the sum of theirs.
+    pub stack: u64,
 }
 
 /// How far a run's cycles can be trusted, and why.
@@ -151,7 +165,7 @@ pub enum Outcome {
 }
 
 /// A marked part of the firmware, summed over its calls. Regions inside it are included.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Region {
     /// Its name in the firmware.
@@ -168,6 +182,8 @@ pub struct Region {
     pub causes: Causes,
     /// The shortest call.
     pub min_cycles: u64,
+    /// The mean of the calls, each with the calls inside it.
+    pub mean_cycles: f64,
     /// The longest call.
     pub max_cycles: u64,
 }

@@ -46,6 +46,10 @@ pub struct Setup {
     pub limits: Limits,
     /// Variables to report after the run, each as `NAME` or `NAME:BYTES`.
     pub symbols: Vec<String>,
+    /// Functions to measure as regions, by their symbols or demangled names.
+    pub functions: Vec<String>,
+    /// Variables to write at `main`, each as `NAME=HEX`.
+    pub assignments: Vec<String>,
 }
 
 /// One party, with every default settled.
@@ -75,6 +79,8 @@ impl Setup {
             seed: 0,
             limits: Limits::default(),
             symbols: Vec::new(),
+            functions: Vec::new(),
+            assignments: Vec::new(),
         }
     }
 

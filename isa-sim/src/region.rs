@@ -3,14 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use crate::Tally;
+use crate::machine::waypoints::Frame;
 
 /// `slti x0, x0, 0x5b0`, a HINT for custom use, begins a region.
 pub(crate) const BEGIN: u32 = 0x5b00_2013;
 /// `slti x0, x0, 0x5b1` ends the innermost open one.
 pub(crate) const END: u32 = 0x5b10_2013;
 
-/// Begins that are never ended must not fill the host's memory.
-const MAX_DEPTH: usize = 4096;
+/// Regions that never end must not fill the host's memory.
+const MAX_DEPTH: usize = 1 << 15;
 
 /// What a region cost. The two hints themselves are not in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,8 +27,11 @@ pub struct Region {
     pub min_cycles: u64,
     /// The cycles of the longest call.
     pub max_cycles: u64,
+    /// The cycles of all calls that ended, each counted in full.
+    pub summed_cycles: u64,
 }
 
+/// A call of a region that has not ended.
 struct Open {
     region: usize,
     start: Tally,
@@ -40,10 +44,12 @@ pub(crate) struct Regions {
     names: FxHashMap<u32, String>,
     by_address: FxHashMap<u32, usize>,
     by_name: FxHashMap<String, usize>,
-    seen: Vec<Region>,
-    open: Vec<Open>,
-    /// Open regions beyond [`MAX_DEPTH`], which are not measured.
+    /// Each with the number of its calls that are open.
+    seen: Vec<(Region, u32)>,
+    hinted: Vec<Open>,
+    /// Hinted regions that are open beyond [`MAX_DEPTH`], which are not measured.
     too_deep: u64,
+    functions: Vec<(Open, Frame)>,
 }
 
 impl Regions {
@@ -51,44 +57,99 @@ impl Regions {
         self.names.extend(names);
     }
 
-    pub fn begin(&mut self, pc: u32, now: &Tally) {
-        if self.open.len() == MAX_DEPTH {
-            self.too_deep += 1;
-            return;
-        }
-        let region = *self.by_address.entry(pc).or_insert_with(|| {
-            let name = self.names.get(&pc).cloned().unwrap_or_else(|| format!("{pc:#010x}"));
-            *self.by_name.entry(name.clone()).or_insert_with(|| {
-                let total = Tally::default();
-                self.seen.push(Region { name, calls: 0, total, min_cycles: 0, max_cycles: 0 });
-                self.seen.len() - 1
-            })
-        });
-        let outermost = self.open.iter().rev().all(|open| open.region != region);
-        self.open.push(Open { region, start: now.clone(), outermost });
+    /// The index of the region with this name, which is added if it is new.
+    pub fn named(&mut self, name: &str) -> usize {
+        *self.by_name.entry(name.into()).or_insert_with(|| {
+            let (name, total) = (name.into(), Tally::default());
+            self.seen.push((
+                Region { name, calls: 0, total, min_cycles: 0, max_cycles: 0, summed_cycles: 0 },
+                0,
+            ));
+            self.seen.len() - 1
+        })
     }
 
-    pub fn end(&mut self, now: &Tally) {
-        if self.too_deep > 0 {
-            self.too_deep -= 1;
-            return;
-        }
-        let Some(open) = self.open.pop() else { return };
+    fn open(&mut self, region: usize, now: &Tally) -> Open {
+        let depth = &mut self.seen[region].1;
+        *depth += 1;
+        Open { region, start: now.clone(), outermost: *depth == 1 }
+    }
+
+    fn close(&mut self, open: Open, now: &Tally) {
         let spent = now.since(&open.start);
-        let region = &mut self.seen[open.region];
-        let cycles = spent.cycles();
+        let ((region, depth), cycles) = (&mut self.seen[open.region], spent.cycles());
+        *depth -= 1;
         region.min_cycles = if region.calls == 0 { cycles } else { region.min_cycles.min(cycles) };
         region.max_cycles = region.max_cycles.max(cycles);
         region.calls += 1;
+        region.summed_cycles = region.summed_cycles.saturating_add(cycles);
         if open.outermost {
             region.total.add(&spent);
         }
     }
 
-    /// The regions in order of first entry. One that is still open has its cycles so far.
+    pub fn begin(&mut self, pc: u32, now: &Tally) {
+        if self.hinted.len() == MAX_DEPTH {
+            self.too_deep += 1;
+            return;
+        }
+        let region = self.by_address.get(&pc).copied().unwrap_or_else(|| {
+            let name = self.names.get(&pc).cloned().unwrap_or_else(|| format!("{pc:#010x}"));
+            let region = self.named(&name);
+            self.by_address.insert(pc, region);
+            region
+        });
+        let open = self.open(region, now);
+        self.hinted.push(open);
+    }
+
+    pub fn end(&mut self, now: &Tally) {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+        } else if let Some(open) = self.hinted.pop() {
+            self.close(open, now);
+        }
+    }
+
+    /// A function is entered that will return to `frame`.
+    pub fn call(&mut self, region: usize, frame: Frame, now: &Tally) {
+        // The stack has been unwound past these, as `longjmp` does. They never ended.
+        let left = |(open, at): &mut (Open, Frame)| {
+            open.region == region && at.sp <= frame.sp && *at != frame
+        };
+        while let Some((open, _)) = self.functions.pop_if(left) {
+            self.seen[open.region].1 -= 1;
+        }
+        // A loop back to the first instruction is no new call.
+        let mut same_frame = self.functions.iter().rev().take_while(|(_, at)| *at == frame);
+        if !same_frame.any(|(open, _)| open.region == region) && self.functions.len() < MAX_DEPTH {
+            let open = self.open(region, now);
+            self.functions.push((open, frame));
+        }
+    }
+
+    /// Ends the calls that return to `frame`: several, if they were tail calls.
+    pub fn return_to(&mut self, frame: Frame, now: &Tally) {
+        // Any calls above those lie deeper in the stack, and were left without a return.
+        let deeper = self.functions.iter().rev().take_while(|(_, at)| at.sp <= frame.sp);
+        let Some(above) = deeper.enumerate().filter(|(_, call)| call.1 == frame).last() else {
+            return;
+        };
+        for _ in 0..=above.0 {
+            match self.functions.pop() {
+                Some((open, at)) if at == frame => self.close(open, now),
+                Some((open, _)) => self.seen[open.region].1 -= 1,
+                None => {}
+            }
+        }
+    }
+
+    /// Measured functions, then hinted regions in order of first entry. One that is still open
+    /// has its cycles so far.
     pub fn report(&self, now: &Tally) -> Vec<Region> {
-        let mut regions = self.seen.clone();
-        for open in self.open.iter().filter(|open| open.outermost) {
+        let mut regions: Vec<Region> = self.seen.iter().map(|(region, _)| region.clone()).collect();
+        let open = self.hinted.iter().chain(self.functions.iter().map(|(open, _)| open));
+        for open in open.filter(|open| open.outermost) {
             regions[open.region].total.add(&now.since(&open.start));
         }
         regions

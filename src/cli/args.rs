@@ -155,6 +155,12 @@ pub(super) struct Common {
     /// Stop the device under test after this many cycles
     #[arg(long, value_name = "N", value_parser = parse_count)]
     max_cycles: Option<u64>,
+    /// Make a function a region; repeatable
+    #[arg(long = "measure", value_name = "FUNCTION")]
+    functions: Vec<String>,
+    /// Write a variable at `main`: bytes in address order, or a number after 0x; repeatable
+    #[arg(long = "set", value_name = "SYMBOL=HEX")]
+    assignments: Vec<String>,
     /// Report a variable's bytes after the run; repeatable
     #[arg(long = "get", value_name = "SYMBOL[:BYTES]")]
     symbols: Vec<String>,
@@ -186,6 +192,8 @@ impl Common {
         setup.seed = self.seed;
         setup.limits.instructions = self.max_instructions;
         setup.limits.cycles = self.max_cycles;
+        setup.functions = self.functions.clone();
+        setup.assignments = self.assignments.clone();
         setup.symbols = self.symbols.clone();
         Ok(setup)
     }

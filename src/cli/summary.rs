@@ -3,11 +3,11 @@
 use rvcost_isa_sim::Cause;
 
 use crate::text::{Table, counted, decimal, grouped, paragraph, printable};
-use crate::{Outcome, Report, causes};
+use crate::{MemoryUse, Outcome, Region, Report, causes};
 
 pub(super) fn summary(report: &Report, with_causes: bool) -> String {
     let mut text = String::new();
-    if report.regions.iter().any(|region| region.calls > 0) {
+    if report.regions.iter().any(has_run) {
         text += &format!("{}\n", regions(report));
     }
     if with_causes {
@@ -17,6 +17,7 @@ pub(super) fn summary(report: &Report, with_causes: bool) -> String {
     if report.active_cycles > report.causes.get(Cause::Execution) {
         text += &paragraph(&format!("  active cycles: {}", report.causes.shares()), "    ");
     }
+    text += &memory(&report.memory);
     text += &paragraph(&format!("  {}", report.validation), "    ");
     for peer in &report.peers {
         text += &totals(peer);
@@ -69,13 +70,27 @@ fn totals(party: &Report) -> String {
     text
 }
 
+/// One that has not ended, like a `main` that exits by itself, has cycles but no calls.
+fn has_run(region: &Region) -> bool {
+    region.calls > 0 || region.instructions > 0
+}
+
+fn memory(memory: &MemoryUse) -> String {
+    let sizes =
+        [("flash", memory.flash), ("static RAM", memory.static_ram), ("stack", memory.stack)];
+    let sizes = sizes.map(|(what, bytes)| format!("{} {what}", grouped(bytes)));
+    format!("  bytes: {}\n", sizes.join(", "))
+}
+
 fn regions(report: &Report) -> Table {
     let waits = report.regions.iter().any(|region| region.active_cycles != region.cycles);
     let mut table = Table::new(1);
     let header = ["region", "calls", "cycles", "instructions", "ms"];
-    table.row(header.into_iter().chain(waits.then_some("active cycles")));
+    let repeats = report.regions.iter().any(|region| region.calls > 1);
+    let spread = ["min", "mean", "max"].into_iter().filter(|_| repeats);
+    table.row(header.into_iter().chain(spread).chain(waits.then_some("active cycles")));
     table.rule();
-    for region in report.regions.iter().filter(|region| region.calls > 0) {
+    for region in report.regions.iter().filter(|region| has_run(region)) {
         let cells = [
             region.name.clone(),
             grouped(region.calls),
@@ -83,7 +98,11 @@ fn regions(report: &Report) -> Table {
             grouped(region.instructions),
             decimal(report.clock.milliseconds(region.cycles)),
         ];
-        table.row(cells.into_iter().chain(waits.then(|| grouped(region.active_cycles))));
+        let spread = [region.min_cycles, region.mean_cycles.round() as u64, region.max_cycles];
+        let spread = spread.into_iter().filter(|_| repeats).map(grouped);
+        table.row(
+            cells.into_iter().chain(spread).chain(waits.then(|| grouped(region.active_cycles))),
+        );
     }
     table
 }

@@ -1,6 +1,9 @@
 //! One run: a node for each party, the network between them, and the report at the end.
 
+mod assign;
 mod diagnosis;
+mod measure;
+mod memory_use;
 mod network;
 mod node;
 mod probe;
@@ -41,6 +44,7 @@ pub(crate) struct Simulation<'a> {
     nodes: Vec<Node>,
     /// The node that the report is about: the first that is under test.
     subject: usize,
+    warnings: Vec<String>,
 }
 
 impl<'a> Simulation<'a> {
@@ -61,7 +65,18 @@ impl<'a> Simulation<'a> {
             probe::attach(request, &mut nodes)
                 .map_err(|it| it.about(format!("--get {request}")))?;
         }
-        Ok(Self { setup, settings, nodes, subject })
+        let mut warnings = Vec::new();
+        for name in &setup.functions {
+            measure::attach(name, &mut nodes)
+                .map_err(|it| it.about(format!("--measure {name}")))?;
+        }
+        for request in &setup.assignments {
+            let about = format!("--set {}", request.split('=').next().unwrap_or_default());
+            warnings.extend(
+                assign::attach(request, &mut nodes[subject]).map_err(|it| it.about(about))?,
+            );
+        }
+        Ok(Self { setup, settings, nodes, subject, warnings })
     }
 
     pub(crate) fn run(mut self, monitor: &mut dyn Monitor) -> Result<Report> {
@@ -72,6 +87,11 @@ impl<'a> Simulation<'a> {
             (0..self.nodes.len()).map(|index| self.report(index)).collect();
         let report = peers.remove(self.subject);
         let (messages, mut warnings) = network.finish();
+        warnings.append(&mut self.warnings);
+        warnings.extend(measure::unmeasured(&self.setup.functions, peers.iter().chain([&report])));
+        warnings.extend(assign::unwritten(&self.nodes[self.subject]));
+        let unharmed = self.nodes.iter().filter(|node| matches!(node.ending(), Ending::Exit(_)));
+        warnings.extend(unharmed.filter_map(memory_use::overflow));
         warnings.extend(self.setup.idle_accelerator());
         warnings.extend(self.setup.platform.hidden_devices());
         Ok(Report { messages, warnings, peers, ..report })
@@ -114,13 +134,14 @@ impl<'a> Simulation<'a> {
             clock: self.setup.clock,
             outcome,
             exit_code,
-            diagnosis: scene.explain(node.ending()),
+            diagnosis: scene.explain(node.ending()).map(|text| memory_use::blame(node, text)),
             cycles: tally.cycles(),
             active_cycles: tally.active_cycles(),
             waiting_cycles: tally.cycles() - tally.active_cycles(),
             instructions: tally.instructions(),
             causes: Causes::of(&tally),
             validation: core.standing(&node.machine).into(),
+            memory: memory_use::of(node),
             regions: regions.into_iter().map(region).collect(),
             symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),
             messages: Vec::new(),
@@ -152,6 +173,7 @@ fn region(region: rvcost_isa_sim::Region) -> Region {
         instructions: region.total.instructions(),
         causes: Causes::of(&region.total),
         min_cycles: region.min_cycles,
+        mean_cycles: region.summed_cycles as f64 / region.calls.max(1) as f64,
         max_cycles: region.max_cycles,
     }
 }

@@ -156,6 +156,16 @@ fn careful<const ROW: usize, const CACHED: bool>(
     }
 }
 
+/// Runs an `addi` that lowers `sp`. The stepper notes it if the stack has never been so deep.
+pub(super) fn allocate(board: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
+    let [op, _, ..] = ops else { return };
+    let sp = board.get(op.rs1);
+    match board.stacks.covers(sp, sp.wrapping_add(op.imm)) {
+        true => one::<{ row("addi") }, false>(board, ops, graph, node, budget),
+        false => leave(graph, node, Way::Before(op.index), budget),
+    }
+}
+
 /// Applies a computation whose latency depends on its operands, and returns that.
 #[inline(never)]
 fn compute(board: &mut Board, op: &Op, graph: &Graph) -> Option<u8> {

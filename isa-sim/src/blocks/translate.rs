@@ -2,11 +2,11 @@
 
 use super::exits;
 use super::graph::{Graph, Handler, Op};
-use super::handlers::{handler, varying};
+use super::handlers::{allocate, handler, varying};
 use crate::instruction::{Action, Insn, row};
 use crate::machine::board::DISCARD;
 use crate::timing::core::Params;
-use crate::{Ext, Machine, region};
+use crate::{Ext, Machine, region, stack};
 
 /// Keeps a block's loads within a 64-bit mask.
 const MAX_LENGTH: usize = 64;
@@ -27,7 +27,12 @@ fn is_translatable(machine: &mut Machine, insn: &Insn) -> bool {
         Action::Branch(_) | Action::Jal => insn.imm != 0 && machine.can_jump_to(insn.target()),
         _ => false,
     };
-    plain && !machine.ahead_varies(insn) && !machine.breakpoints.contains(&insn.pc)
+    let allocates = stack::can_allocate(insn, &machine.board.bus.banks);
+    plain
+        && (!allocates || stack::is_addi_sp(insn))
+        && !machine.waypoints.contains_key(&insn.pc)
+        && !machine.ahead_varies(insn)
+        && !machine.breakpoints.contains(&insn.pc)
 }
 
 /// The latency that a block is timed for: that with large operands, if it depends on them.
@@ -40,7 +45,7 @@ fn operation(
     insn: &Insn,
     index: usize,
     cached: bool,
-    has_c: bool,
+    machine: &Machine,
     graph: &mut Graph,
 ) -> (Op, Option<usize>) {
     let rd = if insn.rd == 0 { DISCARD } else { insn.rd };
@@ -51,7 +56,10 @@ fn operation(
         Action::Jal => (Op { run: pick(exits::jal::<false>, exits::jal::<true>), ..op }, None),
         Action::Jalr => {
             let run = pick(exits::jalr::<false>, exits::jalr::<true>);
-            (Op { run, rs2: if has_c { 0 } else { 2 }, ..op }, None)
+            (Op { run, rs2: if machine.isa.has(Ext::C) { 0 } else { 2 }, ..op }, None)
+        }
+        _ if stack::can_allocate(insn, &machine.board.bus.banks) => {
+            (Op { run: allocate, ..op }, None)
         }
         _ if graph.core.latency_varies(insn) => {
             let imm =
@@ -88,11 +96,10 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, graph: &mu
         insns.push(insn);
     }
 
-    let has_c = machine.isa.has(Ext::C);
     let planned: Vec<_> = insns
         .iter()
         .enumerate()
-        .map(|(at, insn)| operation(insn, at, cached, has_c, graph))
+        .map(|(at, insn)| operation(insn, at, cached, machine, graph))
         .collect();
     let first_op = graph.ops.len() as u32;
     graph.ops.extend(planned.iter().enumerate().map(|(at, &(op, row))| {

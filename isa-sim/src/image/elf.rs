@@ -3,7 +3,7 @@
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 
-use super::{Image, ImageError, Segment, Symbol, SymbolKind, SymbolTable};
+use super::{Image, ImageError, Segment, Sizes, Symbol, SymbolKind, SymbolTable};
 
 type Header = elf::FileHeader32<LE>;
 type Sections<'a> = object::read::elf::SectionTable<'a, Header>;
@@ -28,8 +28,26 @@ pub(super) fn parse(file: &[u8]) -> Result<Image, ImageError> {
         arch: arch(&sections, file).map_err(ImageError::damaged)?,
         symbols: symbols(&sections, file)?,
         regions: regions(header, &sections, file, &segments).map_err(ImageError::damaged)?,
+        sizes: sizes(header, &sections, file),
         segments,
     })
+}
+
+fn sizes(header: &Header, sections: &Sections, file: &[u8]) -> Option<Sizes> {
+    let names = sections.section(SectionIndex(header.shstrndx(LE, file).ok()? as usize)).ok()?;
+    let names = names.data(LE, file).ok()?;
+    let mut sizes = Sizes::default();
+    for section in sections.iter().filter(|it| it.sh_flags(LE) & elf::SHF_ALLOC != 0) {
+        let name = names.get(section.sh_name(LE) as usize..).unwrap_or_default();
+        let is_room =
+            [".stack", ".heap", "._user_heap"].iter().any(|it| name.starts_with(it.as_bytes()));
+        let is_data =
+            section.sh_flags(LE) & (elf::SHF_WRITE | elf::SHF_EXECINSTR) == elf::SHF_WRITE;
+        let size = u64::from(section.sh_size(LE));
+        sizes.flash += if section.sh_type(LE) == elf::SHT_NOBITS { 0 } else { size };
+        sizes.ram += if is_data && !is_room { size } else { 0 };
+    }
+    Some(sizes)
 }
 
 fn segments(header: &Header, file: &[u8]) -> Result<Vec<Segment>, ImageError> {

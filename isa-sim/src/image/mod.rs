@@ -31,6 +31,16 @@ pub struct Segment {
     pub executable: bool,
 }
 
+/// The memory that a program takes before it runs, as `size` counts it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sizes {
+    /// Code, constants and the initial values of variables.
+    pub flash: u64,
+    /// Variables, without the sections that are set aside for a stack or a heap.
+    pub ram: u64,
+}
+
 /// A linked RV32 program.
 #[derive(Clone, Debug)]
 pub struct Image {
@@ -39,6 +49,8 @@ pub struct Image {
     arch: Option<String>,
     symbols: SymbolTable,
     regions: Vec<(u32, String)>,
+    /// `None` if there are no sections to tell.
+    sizes: Option<Sizes>,
 }
 
 impl Image {
@@ -72,6 +84,17 @@ impl Image {
             .iter()
             .filter(|segment| !segment.bytes.is_empty())
             .map(|segment| (segment.load_address, segment.bytes.as_slice()))
+    }
+
+    /// Its sizes by its sections, or else by its segments.
+    pub fn sizes(&self) -> Sizes {
+        self.sizes.unwrap_or_else(|| {
+            let data = self.segments.iter().filter(|it| it.writable && !it.executable);
+            Sizes {
+                flash: self.segments.iter().map(|segment| segment.bytes.len() as u64).sum(),
+                ram: data.map(|segment| u64::from(segment.memory_size)).sum(),
+            }
+        })
     }
 
     /// The ISA that the toolchain built for (`Tag_RISCV_arch`), such as `rv32i2p1_m2p0`.

@@ -1,6 +1,7 @@
 //! The state that instructions work on, in either engine.
 
 use crate::Bus;
+use crate::stack::Stacks;
 use crate::timing::tables::Tables;
 
 /// Translated code writes to this register instead of x0.
@@ -11,6 +12,7 @@ pub(crate) struct Board {
     pub registers: [u32; 256],
     pub bus: Bus,
     pub tables: Tables,
+    pub stacks: Stacks,
 }
 
 impl Board {

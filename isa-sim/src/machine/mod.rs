@@ -5,6 +5,7 @@ pub(crate) mod board;
 mod context;
 mod execute;
 mod step;
+pub(crate) mod waypoints;
 
 use std::fmt;
 
@@ -97,6 +98,7 @@ pub struct Machine {
     /// Lacks what blocks have run since [`Self::settle`].
     pub(crate) tally: Tally,
     regions: Regions,
+    pub(crate) waypoints: waypoints::Waypoints,
     pub(crate) usage: Usage,
 
     /// No instruction begins at or after this cycle without [`Self::attend`]. Whatever may move
@@ -128,7 +130,12 @@ impl Machine {
             usage: Usage::default(),
             has_start_up: core.pipeline != Kind::Ideal,
             csrs: Csrs::new(isa, bus.coprocessors.iter().any(Option::is_some)),
-            board: Box::new(Board { registers: [0; 256], bus, tables: Tables::new(&core) }),
+            board: Box::new(Board {
+                registers: [0; 256],
+                bus,
+                tables: Tables::new(&core),
+                stacks: Default::default(),
+            }),
             sight: pipeline.sight(),
             pipeline,
             port: Port::default(),
@@ -142,6 +149,7 @@ impl Machine {
             instructions: 0,
             tally: Tally::default(),
             regions: Regions::default(),
+            waypoints: Default::default(),
             deadline: 0,
             horizon: Cycle::MAX,
             remote_lines: 0,

@@ -4,6 +4,7 @@ use super::context::Visit;
 use super::execute::{Abort, custom_index};
 use super::{Machine, Observer, Retirement};
 use crate::instruction::{Class, Insn, decode};
+use crate::stack::{self, SP};
 use crate::tally::Bill;
 use crate::timing::{Effects, Facts, Sight, Starved, Trap, TrapKind};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
@@ -54,6 +55,8 @@ impl Machine {
 
     /// Executes and times one instruction, or takes its exception.
     pub(crate) fn step(&mut self, observer: Option<&mut dyn Observer>) -> Result<(), Stop> {
+        self.pass_waypoint();
+        let sp = self.board.get(SP);
         let insn = match self.fetch(self.pc) {
             Ok(insn) => insn,
             Err(exception) => return self.raise(exception),
@@ -85,6 +88,9 @@ impl Machine {
             facts.ahead = self.look_ahead(&insn, facts.taken, next);
         }
 
+        if self.board.get(SP) < sp && stack::can_allocate(&insn, &self.board.bus.banks) {
+            self.board.stacks.allocate(sp, self.board.get(SP));
+        }
         if insn.word == region::END {
             self.settle();
             self.regions.end(&self.tally);

@@ -1,0 +1,76 @@
+//! `--set`: variables that are written once start-up code has initialised memory.
+
+use rvcost_isa_sim::{Symbol, SymbolKind};
+
+use super::node::Node;
+use crate::error::{Error, Result};
+use crate::symbols;
+
+/// Plans `NAME=HEX`. Returns a warning if the value leaves part of the variable as it is.
+pub(super) fn attach(request: &str, node: &mut Node) -> Result<Option<String>> {
+    let (name, value) = request.split_once('=').ok_or_else(|| {
+        Error::new("there is no `=`").help("write it like key=00112233, or rounds=0x10")
+    })?;
+    let (name, image) = (name.trim(), &node.member.image);
+    let is_variable = |symbol: &Symbol| symbol.kind != SymbolKind::Function;
+    let symbol = match symbols::find(image, name, is_variable)?[..] {
+        [only] => only,
+        [] => {
+            let fix = match symbols::suggest(name, image.symbols().filter(|it| is_variable(it))) {
+                Some(like) => format!("did you mean `{like}`?"),
+                None => {
+                    "keep it from being optimised away with `volatile`, and do not strip the file"
+                        .into()
+                }
+            };
+            return Err(Error::new(format!("the firmware has no variable `{name}`")).help(fix));
+        }
+        _ => image.symbol(name).filter(|it| it.global).ok_or_else(|| {
+            Error::new(format!("several variables are called `{name}`"))
+                .help("rename one, or make it global")
+        })?,
+    };
+    let (bytes, size) = (parse(value.trim(), symbol.size as usize)?, symbol.size as usize);
+    if size > 0 && bytes.len() > size {
+        return Err(Error::new(format!("{} bytes do not fit in its {size}", bytes.len()))
+            .help("give two hex digits for each byte"));
+    }
+    if node.machine.bus().read(symbol.address, &mut bytes.clone()).is_err() {
+        return Err(Error::new(format!("{:#010x} is not in memory", symbol.address))
+            .help("name a variable"));
+    }
+    let start = image.symbol("main").map_or(image.entry(), |main| main.address);
+    node.machine.write_at(start, symbol.address, &bytes);
+    Ok((bytes.len() < size).then(|| {
+        format!("--set wrote only the first {} of the {size} bytes of `{name}`", bytes.len())
+    }))
+}
+
+/// Bytes in address order; or, after `0x`, a number that fills a variable of up to 8 bytes.
+fn parse(value: &str, size: usize) -> Result<Vec<u8>> {
+    let digits = value.replace(['_', ' '], "").to_ascii_lowercase();
+    let Some(digits) = digits.strip_prefix("0x") else {
+        return hex::decode(&digits).ok().filter(|bytes| !bytes.is_empty()).ok_or_else(|| {
+            Error::new(format!("`{value}` is not a whole number of hex bytes"))
+                .help("give two digits for each byte, in address order, or a number after 0x")
+        });
+    };
+    if !matches!(size, 1 | 2 | 4 | 8) {
+        return Err(Error::new(
+            "the variable is no integer, so 0x leaves the order of the bytes open",
+        )
+        .help("leave 0x out, and give the bytes in address order"));
+    }
+    let number =
+        u64::from_str_radix(digits, 16).ok().filter(|it| size == 8 || it >> (8 * size) == 0);
+    number.map(|number| number.to_le_bytes()[..size].to_vec()).ok_or_else(|| {
+        Error::new(format!("`{value}` is not a number of {size} bytes"))
+            .help(format!("give at most {} hex digits", 2 * size))
+    })
+}
+
+pub(super) fn unwritten(node: &Node) -> Option<String> {
+    node.machine
+        .has_pending_writes()
+        .then(|| "--set wrote nothing: the guest never got to `main`".into())
+}

@@ -1,0 +1,91 @@
+//! Symbols by the names that they have in the source.
+
+use rvcost_isa_sim::{Image, Symbol};
+
+use crate::error::{Error, Result, closest};
+
+/// A Rust or C++ symbol as its source writes it, without a hash or parameters. Any other stays.
+pub(crate) fn demangle(symbol: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rust:#}");
+    }
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let cpp = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    cpp.and_then(|cpp| cpp.demangle(&options).ok()).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// The name in the source: GCC's specialised copies, such as `f.constprop.0`, are all `f`.
+fn source_name(symbol: &str) -> String {
+    let copy = [".constprop", ".isra", ".part", ".lto_priv", ".llvm"].map(|mark| symbol.find(mark));
+    demangle(&symbol[..copy.into_iter().flatten().min().unwrap_or(symbol.len())])
+}
+
+fn without_generics(name: &str) -> String {
+    let mut depth = 0;
+    let outside = name.chars().filter(|&c| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        depth == 0 && c != '>'
+    });
+    outside.collect::<String>().trim_end_matches(':').replace("::::", "::")
+}
+
+/// The symbols that `given` means, among those that `wanted` accepts: by a symbol, a whole
+/// name, or the end of a path. Several are copies or instances of one item.
+pub(crate) fn find<'a>(
+    image: &'a Image,
+    given: &str,
+    wanted: impl Fn(&Symbol) -> bool,
+) -> Result<Vec<&'a Symbol>> {
+    let named: Vec<_> =
+        image.symbols().filter(|it| wanted(it)).map(|it| (it, source_name(&it.name))).collect();
+    let whole = named.iter().filter(|(symbol, name)| symbol.name == given || name == given);
+    let mut found: Vec<_> = whole.collect();
+    if found.is_empty() {
+        let tail = format!("::{given}");
+        found.extend(
+            named
+                .iter()
+                .filter(|(_, name)| format!("::{}", without_generics(name)).ends_with(&tail)),
+        );
+        let mut items: Vec<String> = found.iter().map(|(_, name)| item(name)).collect();
+        items.sort();
+        items.dedup();
+        if items.len() > 1 {
+            items.truncate(8);
+            return Err(Error::new(format!("`{given}` is ambiguous"))
+                .help(format!("write one of:\n  {}", items.join("\n  "))));
+        }
+    }
+    Ok(found.into_iter().map(|(symbol, _)| *symbol).collect())
+}
+
+/// What instances of a generic item share. A method of a trait is told apart by its type.
+fn item(name: &str) -> String {
+    if name.starts_with('<') { name.to_owned() } else { without_generics(name) }
+}
+
+/// The name that `given` is most likely a misspelling of.
+pub(crate) fn suggest<'a>(
+    given: &str,
+    symbols: impl Iterator<Item = &'a Symbol>,
+) -> Option<String> {
+    let names: Vec<String> =
+        symbols.map(|symbol| without_generics(&source_name(&symbol.name))).collect();
+    let short = |name: &'_ String| name.rsplit("::").next().unwrap_or_default().to_owned();
+    let candidates: Vec<String> = names.iter().map(short).chain(names.iter().cloned()).collect();
+    closest(given, candidates.iter().map(String::as_str)).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_those_of_the_source() {
+        // Mangled by rustc and by GCC.
+        assert_eq!(source_name("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+        assert_eq!(source_name("_ZN6crypto3mulEjj"), "crypto::mul");
+        assert_eq!(source_name("reduce.constprop.0.isra.0"), "reduce");
+        assert_eq!(without_generics("a::Field<b::P<8>>::mul::<u8>"), "a::Field::mul");
+    }
+}
