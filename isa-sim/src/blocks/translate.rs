@@ -10,6 +10,7 @@ use crate::{Ext, Machine, region, stack};
 
 /// Keeps a block's loads within a 64-bit mask.
 const MAX_LENGTH: usize = 64;
+const SEAM: u32 = 256;
 
 /// Straight code up to and including a branch or jump. It may be empty.
 pub(super) struct Block {
@@ -87,8 +88,11 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, graph: &mu
             close = exits::to_stepper;
             break;
         };
-        // Only a block's first instruction can miss the instruction cache.
-        let line = |insn: &Insn| machine.board.tables.icache.line(insn.last_half());
+        // Only a block's first instruction can miss the instruction cache. Without one, blocks
+        // still end at fixed addresses, so that ways into long straight code soon join.
+        let line = |insn: &Insn| {
+            (machine.board.tables.icache.line(insn.last_half()), insn.last_half() / SEAM)
+        };
         if insns.first().is_some_and(|first| line(first) != line(&insn)) {
             break;
         }
