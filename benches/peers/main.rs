@@ -99,7 +99,7 @@ fn geometric_mean(rows: &[Row], value: impl Fn(&Row) -> f64) -> f64 {
 }
 
 fn print_row(label: &str, cells: impl IntoIterator<Item = String>) {
-    let cells: String = cells.into_iter().map(|cell| format!("{cell:>15}")).collect();
+    let cells: String = cells.into_iter().map(|cell| format!(" {cell:>20}")).collect();
     println!("{label:20}{cells}");
 }
 

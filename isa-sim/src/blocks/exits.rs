@@ -157,7 +157,24 @@ fn fixed_surprise<const TAKEN: bool>(
 
 #[inline(never)]
 fn computed_surprise(board: &mut Board, next: u32, graph: &Graph, node: &Node, budget: Budget) {
-    surprise(board, graph, node, (true, next, None), budget);
+    let way = Way::Computed { steer: Steer::Wrong, taken: true, next };
+    match quick_miss(board, node, next) {
+        None => surprise(board, graph, node, (true, next, None), budget),
+        Some(None) => computed::<true>(board, graph, node, way, budget),
+        Some(refill) => graph.exit.set(Some(Exit { node: node.id, way, budget, refill })),
+    }
+}
+
+#[inline(never)]
+fn quick_miss(board: &mut Board, node: &Node, next: u32) -> Option<Option<i8>> {
+    let (tables, code) = (&mut board.tables, &board.bus.banks);
+    tables.predictor.quick_miss(
+        (&node.shortcut, &node.control),
+        node.look,
+        next,
+        &mut tables.icache,
+        code,
+    )
 }
 
 const fn right_way(taken: bool) -> Direct {

@@ -19,7 +19,14 @@ pub(crate) enum Access {
 const EMPTY: u32 = u32::MAX;
 const FILTER: usize = 2048;
 
+/// A line's place in the filters. Any line size works, and the usual one works best.
+#[inline(always)]
+fn slot(line: u32) -> usize {
+    (line >> 6) as usize % FILTER
+}
+
 pub(crate) struct Cache {
+    line_mask: u32,
     line_shift: u32,
     set_mask: u32,
     ways: usize,
@@ -40,6 +47,7 @@ impl Cache {
         let perfect = core::Cache { sets: 1, ways: 0, line_bytes: 1 << 31 };
         let core::Cache { sets, ways, line_bytes } = geometry.unwrap_or(perfect);
         Self {
+            line_mask: !(line_bytes - 1),
             line_shift: line_bytes.ilog2(),
             set_mask: sets - 1,
             ways: ways as usize,
@@ -51,25 +59,27 @@ impl Cache {
         }
     }
 
+    /// The address of the line that holds `address`.
     #[inline(always)]
     pub fn line(&self, address: u32) -> u32 {
-        address >> (self.line_shift & 31)
+        address & self.line_mask
     }
 
     /// True only if a read of the line would hit. It may be false although it would.
     #[inline(always)]
     pub fn surely_present(&self, line: u32) -> bool {
-        self.present[line as usize % FILTER] == line
+        self.present[slot(line)] == line
     }
 
     /// True only if a write to the line would hit and change nothing.
     #[inline(always)]
     pub fn surely_dirty(&self, line: u32) -> bool {
-        self.dirty[line as usize % FILTER] == line
+        self.dirty[slot(line)] == line
     }
 
     fn set(&mut self, line: u32) -> &mut [(u32, bool)] {
-        &mut self.lines[(line & self.set_mask) as usize * self.ways..][..self.ways]
+        &mut self.lines[(line >> self.line_shift & self.set_mask) as usize * self.ways..]
+            [..self.ways]
     }
 
     /// Makes the access if it hits.
@@ -106,9 +116,9 @@ impl Cache {
             };
             way.1 |= write;
         }
-        self.present[line as usize % FILTER] = line;
+        self.present[slot(line)] = line;
         if write {
-            self.dirty[line as usize % FILTER] = line;
+            self.dirty[slot(line)] = line;
         }
         true
     }
@@ -126,9 +136,9 @@ impl Cache {
         self.step_lfsr();
         self.newest = line;
         let (victim, was_dirty) = std::mem::replace(&mut self.set(line)[way], (line, write));
-        self.present[victim as usize % FILTER] = EMPTY;
-        self.dirty[victim as usize % FILTER] = EMPTY;
-        self.present[line as usize % FILTER] = line;
+        self.present[slot(victim)] = EMPTY;
+        self.dirty[slot(victim)] = EMPTY;
+        self.present[slot(line)] = line;
         if was_dirty { Access::DirtyMiss } else { Access::Miss }
     }
 

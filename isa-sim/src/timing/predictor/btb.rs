@@ -54,10 +54,10 @@ impl Claim {
         self.0 & 1 != 0
     }
 
-    /// Whether both say the same, apart from where a return last went.
+    /// Whether both are about the same instruction, and agree on whether it is a branch.
     #[inline(always)]
-    pub fn same_return(self, other: Self) -> bool {
-        (self.0 ^ other.0) >> 32 == 0 && self.is_return()
+    pub fn same_place(self, other: Self) -> bool {
+        (self.0 ^ other.0) >> 32 == 0
     }
 
     fn in_pages(self, tag: u32, target: u32) -> Self {

@@ -141,6 +141,32 @@ impl Predictor {
         self.go_astray(&mut path, look, icache, code)
     }
 
+    /// For a return or an indirect jump that the BTB knows, and that went elsewhere this time.
+    /// Returns when the wrong path began to refill the instruction cache, if it did.
+    #[inline(always)]
+    pub fn quick_miss(
+        &mut self,
+        (shortcut, control): (&Shortcut, &Control),
+        look: Lookahead,
+        target: u32,
+        icache: &mut Cache,
+        code: &Banks,
+    ) -> Option<Option<i8>> {
+        let (entry, claim) = self.btb.peek(shortcut.slot);
+        let new = Claim::new(control.end(), control.kind, target);
+        let next = self.returns.peek().filter(|_| claim.is_return()).unwrap_or(claim.target());
+        let plain = !self.lost && !look.stale_stack && look.misread == 0;
+        if !plain || !claim.same_place(new) || next == target {
+            return None;
+        }
+        self.move_stack(control.kind, control.end());
+        self.btb.write(Some(entry), new);
+        let history = self.history[0];
+        self.history[0] = self.history[usize::from(look.stale_history)];
+        let mut path = Path { next, carry: 0, late: false, history, seen: history };
+        Some(self.go_astray(&mut path, look, icache, code))
+    }
+
     /// For a jump that is predicted rightly.
     #[inline(always)]
     pub fn quick_jump(
@@ -154,7 +180,7 @@ impl Predictor {
         let late = entry == btb::VACANT && look.misread == 0;
         let right = match control.kind {
             Kind::Return => {
-                (late || claim.same_return(shortcut.claim) && !look.stale_stack)
+                (late || claim.same_place(shortcut.claim) && claim.is_return() && !look.stale_stack)
                     && self.returns.peek() == Some(target)
             }
             Kind::Jump | Kind::Call => late || claim == shortcut.claim,
