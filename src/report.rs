@@ -71,9 +71,12 @@ pub struct Report {
     pub regions: Vec<Region>,
     /// The variables that were asked for, as hex bytes in address order.
     pub symbols: BTreeMap<String, String>,
+    /// The bytes that [`Setup::signature`](crate::Setup::signature) asks for. Not in the JSON.
+    #[serde(skip)]
+    pub signature: Option<Vec<u8>>,
     /// What all parties sent, in order. Empty in a peer's report.
     pub messages: Vec<Message>,
-    /// Settings that had no effect.
+    /// Settings that had no effect, and what the host refused the guest.
     pub warnings: Vec<String>,
     /// The other parties.
     pub peers: Vec<Report>,

@@ -42,6 +42,10 @@ pub struct Setup {
     pub clock: Clock,
     /// The source of all randomness.
     pub seed: u64,
+    /// The arguments, input and folder that the host gives it.
+    pub grants: crate::Grants,
+    /// Whether to report the bytes from `begin_signature` to `end_signature`.
+    pub signature: bool,
     /// When to give up.
     pub limits: Limits,
     /// Variables to report after the run, each as `NAME` or `NAME:BYTES`.
@@ -77,6 +81,8 @@ impl Setup {
             engine: Engine::default(),
             clock: Clock::default(),
             seed: 0,
+            grants: crate::Grants::default(),
+            signature: false,
             limits: Limits::default(),
             symbols: Vec::new(),
             functions: Vec::new(),

@@ -40,6 +40,7 @@ pub use image::{Image, ImageError, Segment, Sizes, Symbol, SymbolKind};
 pub use instruction::disassemble;
 pub use isa::{Ext, Isa, IsaError};
 pub use machine::{Engine, Limits, Machine, Observer, Retirement};
+pub use machine::{Environment, HostCall};
 pub use memory::Memory;
 pub use region::Region;
 pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck};

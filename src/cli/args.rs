@@ -92,6 +92,13 @@ pub(super) struct RunArgs {
     /// Write `cycle pc instruction` for each retired instruction; - is stdout
     #[arg(long, value_name = "FILE")]
     pub retire_log: Option<PathBuf>,
+    /// Write the memory from begin_signature to end_signature in hex, as RISCOF expects
+    #[arg(long, value_name = "FILE")]
+    pub signature: Option<PathBuf>,
+    /// The bytes on each line of the signature
+    #[arg(long, value_name = "BYTES", default_value = "4", requires = "signature")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub signature_granularity: u16,
 }
 
 #[derive(Args)]
@@ -164,6 +171,12 @@ pub(super) struct Common {
     /// Report a variable's bytes after the run; repeatable
     #[arg(long = "get", value_name = "SYMBOL[:BYTES]")]
     symbols: Vec<String>,
+    /// Let the guest read and write the files under this folder [default: no files]
+    #[arg(long, value_name = "FOLDER")]
+    dir: Option<PathBuf>,
+    /// The guest's arguments
+    #[arg(last = true, value_name = "GUEST ARGS")]
+    arguments: Vec<String>,
     /// Show the cycles of each cause, for the run and for each region
     #[arg(long)]
     pub causes: bool,
@@ -190,6 +203,8 @@ impl Common {
         };
         setup.clock = self.clock;
         setup.seed = self.seed;
+        setup.grants.arguments = self.arguments.clone();
+        setup.grants.folder = self.dir.clone();
         setup.limits.instructions = self.max_instructions;
         setup.limits.cycles = self.max_cycles;
         setup.functions = self.functions.clone();

@@ -129,6 +129,13 @@ impl Destination {
         Ok(BufWriter::with_capacity(1 << 16, Box::new(file)))
     }
 
+    pub(super) fn write_text(self, text: &str) -> Result<()> {
+        let name = self.name.clone();
+        let mut writer = self.start()?;
+        let written = writer.write_all(text.as_bytes()).and_then(|()| writer.flush());
+        written.map_err(|error| Error::writing(&name, &error))
+    }
+
     pub(super) fn write_json(self, value: &impl Serialize) -> Result<()> {
         let name = self.name.clone();
         let mut writer = self.start()?;

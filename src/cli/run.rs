@@ -10,6 +10,7 @@ use super::cores;
 use super::output::{Destination, Destinations, to_stderr, to_stdout};
 use super::summary::summary;
 use crate::error::{Error, Result};
+use crate::host::signature_text;
 use crate::simulation::{Monitor, Simulation};
 use crate::{Accelerator, Firmware, Setup};
 
@@ -22,6 +23,7 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
         Destinations::new(named.map(PathBuf::from).chain([args.firmware.clone()]).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
     let log = destinations.open("--retire-log", args.retire_log.as_deref())?;
+    let signature = destinations.open("--signature", args.signature.as_deref())?;
     let stdout_taken = destinations.finish();
 
     let mut terminal =
@@ -35,6 +37,9 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
     );
     let logged = terminal.log.map(RetireLog::finish).transpose();
     json.map(|json| json.write_json(&report)).transpose()?;
+    if let Some((file, bytes)) = signature.zip(report.signature.as_ref()) {
+        file.write_text(&signature_text(bytes, args.signature_granularity.into()))?;
+    }
     logged?;
     Ok(report.status())
 }
@@ -42,6 +47,8 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
 fn setup(args: &RunArgs) -> Result<Setup> {
     let mut setup = args.common.setup(Firmware::open(&args.firmware)?)?;
     setup.isa = args.isa.as_deref().map(args::isa).transpose()?;
+    setup.grants.input = crate::Input::Inherited;
+    setup.signature = args.signature.is_some();
     setup.core = cores::one(&args.core, &args.core_set)?;
     setup.backend = args.backend.as_deref().map(str::to_ascii_lowercase);
     if let Some(name) = &args.accelerator {

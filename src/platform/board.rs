@@ -1,7 +1,7 @@
 //! Builds one node's bus: `virt`'s devices around the image's memory.
 
 use rvcost_isa_sim::{Bus, Device, DeviceId, Line, Memory};
-use rvcost_peripherals::{Clint, Finisher, Htif, LinkPort, Puf, Trng, Uart};
+use rvcost_peripherals::{Clint, Finisher, LinkPort, Puf, Trng, Uart};
 
 use super::memory::{fitted, memories_for};
 use crate::Setup;
@@ -89,13 +89,6 @@ impl Board {
         PUF.plug(&mut bus, Puf::new(&puf, setup.seed, address))?;
         UART.plug(&mut bus, Uart::new())?;
         let link = LINK.plug(&mut bus, port)?;
-        if let Some(tohost) = image.symbol("tohost") {
-            let htif = Box::new(Htif::new(tohost.address));
-            // A 32-bit `tohost` may be the last word of a memory.
-            let fits = bus.read(tohost.address, &mut [0; Htif::SIZE as usize]).is_ok();
-            let size = if fits { Htif::SIZE } else { 4 };
-            bus.watch("tohost", tohost.address, size, htif).map_err(Error::new)?;
-        }
         if let Some(accelerator) = &member.accelerator {
             bus.attach_coprocessor(0, Box::new(accelerator.build()?)).map_err(Error::new)?;
         }

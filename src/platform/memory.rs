@@ -14,10 +14,11 @@ const PAGE: u64 = 4096;
 const LONE_STACK: u64 = 1 << 20;
 
 /// What common link scripts call the first address past the stack.
-const STACK_TOPS: &[&str] =
+pub(crate) const STACK_TOPS: &[&str] =
     &["__stack", "_stack_start", "__stack_top", "_stack_top", "__StackTop", "_estack", "_sp"];
 /// And past the heap.
-const HEAP_ENDS: &[&str] = &["__heap_end", "_heap_end", "_eheap", "__eheap", "__HeapLimit"];
+pub(crate) const HEAP_ENDS: &[&str] =
+    &["__heap_end", "_heap_end", "_eheap", "__eheap", "__HeapLimit"];
 
 /// The one that holds the stack is first, because the first is the fastest to simulate.
 pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
@@ -28,6 +29,7 @@ pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
         spans.push(span(segment.load_address, segment.bytes.len() as u64));
         spans.push(span(segment.run_address, segment.memory_size.into()));
     }
+    spans.extend(crate::host::room_for_process(image));
     spans.retain(|span| !span.is_empty());
     for top in addresses(image, HEAP_ENDS).chain(addresses(image, STACK_TOPS)) {
         let room = room_below(top, &spans);

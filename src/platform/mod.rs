@@ -13,7 +13,7 @@ use rvcost_peripherals::{Puf, PufConfig, TrngConfig};
 
 pub(crate) use self::board::{Board, DEVICES};
 use self::file::PlatformFile;
-pub(crate) use self::memory::{RAM_BASE, RAM_SIZE};
+pub(crate) use self::memory::{HEAP_ENDS, RAM_BASE, RAM_SIZE, STACK_TOPS};
 pub(crate) use self::tamper::Tamper;
 use crate::error::{Error, Result};
 use crate::input;

@@ -94,6 +94,7 @@ impl<'a> Simulation<'a> {
         warnings.extend(unharmed.filter_map(memory_use::overflow));
         warnings.extend(self.setup.idle_accelerator());
         warnings.extend(self.setup.platform.hidden_devices());
+        warnings.extend(self.nodes[self.subject].host.warnings());
         Ok(Report { messages, warnings, peers, ..report })
     }
 
@@ -144,6 +145,7 @@ impl<'a> Simulation<'a> {
             memory: memory_use::of(node),
             regions: regions.into_iter().map(region).collect(),
             symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),
+            signature: node.signature.as_ref().map(|it| it.read(node.machine.bus())),
             messages: Vec::new(),
             warnings: Vec::new(),
             peers: Vec::new(),

@@ -1,12 +1,13 @@
 //! One party's machine, and how its run ended.
 
 use rvcost_isa_sim::{Cycle, DeviceId, Fault, Limit, Limits, Machine, Stop, Stuck};
-use rvcost_peripherals::LinkPort;
+use rvcost_peripherals::{Host, LinkPort};
 
 use super::Monitor;
 use super::probe::Probe;
 use crate::Setup;
 use crate::error::{Error, Result};
+use crate::host::{self, Signature};
 use crate::platform::Board;
 use crate::setup::Member;
 use crate::text::printable;
@@ -39,6 +40,8 @@ impl Ending {
 pub(super) struct Node {
     pub member: Member,
     pub machine: Machine,
+    pub host: Host,
+    pub signature: Option<Signature>,
     pub probes: Vec<Probe>,
     link: DeviceId,
     ended: Option<Ending>,
@@ -51,6 +54,10 @@ impl Node {
         let entry = member.image.entry();
         let mut machine = Machine::new(member.isa, &member.core, setup.engine, bus, entry);
         machine.name_regions(member.image.region_names());
+        let host = host::connect(setup, &member, &mut machine)?;
+        let signature = (setup.signature && member.under_test)
+            .then(|| Signature::find(&member.image, machine.bus()))
+            .transpose()?;
         let mut limits = Limits::default();
         if member.under_test {
             limits = setup.limits;
@@ -58,7 +65,16 @@ impl Node {
             limits.instructions = Some(setup.platform.peer_instructions(&member.name));
         }
         machine.set_limits(limits);
-        Ok(Self { member, machine, probes: Vec::new(), link, ended: None, tail: Vec::new() })
+        Ok(Self {
+            member,
+            machine,
+            host,
+            signature,
+            probes: Vec::new(),
+            link,
+            ended: None,
+            tail: Vec::new(),
+        })
     }
 
     /// Writes the start of a variable.

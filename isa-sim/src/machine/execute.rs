@@ -1,5 +1,6 @@
 //! What one instruction does.
 
+use super::HostCall::{Ecall, Semihosting};
 use super::Machine;
 use super::context::Visit;
 use crate::csr::{self, View};
@@ -61,6 +62,8 @@ impl Machine {
                 0
             }
             Action::FenceI | Action::Wfi => 0,
+            Action::Ecall if self.call_host(insn, Ecall, self.retirement(insn, facts)) => 0,
+            Action::Ebreak if self.call_host(insn, Semihosting, self.retirement(insn, facts)) => 0,
             Action::Ecall => Err(Exception::Ecall)?,
             Action::Ebreak => Err(Exception::Breakpoint)?,
             Action::Mret => {

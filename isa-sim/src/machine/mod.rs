@@ -4,6 +4,7 @@ mod ahead;
 pub(crate) mod board;
 mod context;
 mod execute;
+mod host;
 mod step;
 pub(crate) mod waypoints;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use self::board::Board;
 use self::context::Requests;
+pub use self::host::{Environment, HostCall};
 use self::step::{Decoded, Traps};
 use crate::blocks::Blocks;
 use crate::csr::Csrs;
@@ -83,6 +85,7 @@ pub struct Machine {
     pub(crate) pipeline: Box<dyn Pipeline>,
     sight: Sight,
     port: Port,
+    environment: Option<Box<dyn Environment>>,
     pub(crate) pc: u32,
     /// The instruction that retired last, unless a trap came after it.
     pub(crate) previous: Option<u32>,
@@ -139,6 +142,7 @@ impl Machine {
             sight: pipeline.sight(),
             pipeline,
             port: Port::default(),
+            environment: None,
             pc: entry,
             previous: None,
             missed: None,

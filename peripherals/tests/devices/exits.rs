@@ -46,6 +46,7 @@ fn clearing_tohost_does_nothing() {
 fn half_of_another_command_is_not_an_exit() {
     let mut host = Host { upcoming: Some((TOHOST + 4, PUT_CHARACTER)), ..Host::new() };
     store(&mut host, TOHOST, 0, b'a'.into()).unwrap();
-    assert_eq!(store(&mut host, TOHOST, 4, PUT_CHARACTER), Err(BusFault));
-    assert_eq!(host.exit, None);
+    store(&mut host, TOHOST, 4, PUT_CHARACTER).unwrap();
+    assert_eq!((host.exit, &host.output[..]), (None, &b"a"[..]));
+    assert_eq!(store(&mut host, TOHOST, 4, 0x0200_0000), Err(BusFault));
 }

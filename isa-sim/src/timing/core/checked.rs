@@ -43,9 +43,12 @@ enum Feature {
     WaitStates,
     /// More than the few that every run begins with: over 1% of the active cycles.
     CacheMisses,
+    /// An `ecall` or `ebreak` that the host answers, where hardware would trap or halt.
+    HostCalls,
 }
 
-const FEATURES: [(Feature, &str); 13] = [
+const FEATURES: [(Feature, &str); 14] = [
+    (Feature::HostCalls, "host calls (each timed as a nop)"),
     (Feature::Accelerator, "the accelerator"),
     (Feature::WaitStates, "wait states"),
     (Feature::CacheMisses, "cache misses"),
@@ -84,6 +87,7 @@ impl Usage {
             Class::FenceI => Feature::FenceI,
             Class::Amo | Class::LoadReserved | Class::StoreConditional => Feature::Atomics,
             Class::Mret => Feature::Traps,
+            Class::Environment if !exits => Feature::HostCalls,
             Class::Wfi => Feature::Sleep,
             Class::Custom => Feature::Accelerator,
             _ => return,

@@ -1,0 +1,62 @@
+//! Calls from the guest to the host, which take the place of a trap.
+
+use super::Machine;
+use super::context::Visit;
+use crate::instruction::Insn;
+use crate::{Context, Cycle};
+
+/// `slli x0, x0, 31` and `srai x0, x0, 7`, which stand around a semihosting `ebreak`.
+const MARKERS: [u32; 2] = [0x01f0_1013, 0x4070_5013];
+const A0: u8 = 10;
+
+/// How the guest called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HostCall {
+    /// An `ecall`, while `mtvec` has never been written.
+    Ecall,
+    /// An `ebreak` between the two markers of RISC-V semihosting.
+    Semihosting,
+}
+
+/// Answers the guest's calls. One that it answers retires, and is timed as a `nop`.
+pub trait Environment: Send {
+    /// The new value of a0, given x0 to x31. With `None` the instruction traps as usual.
+    fn call(&mut self, cx: &mut dyn Context, how: HostCall, registers: &[u32]) -> Option<u32>;
+}
+
+impl Machine {
+    /// Sets who answers `ecall` and semihosting. With nobody, both trap.
+    pub fn set_environment(&mut self, environment: Box<dyn Environment>) {
+        self.environment = Some(environment);
+    }
+
+    /// Offers an `ecall` or `ebreak` that would retire at `now`. Returns whether it was answered.
+    pub(super) fn call_host(&mut self, insn: &Insn, how: HostCall, now: Cycle) -> bool {
+        let banks = &mut self.board.bus.banks;
+        let around = [insn.pc.wrapping_sub(4), insn.pc.wrapping_add(4)];
+        let is_call = match how {
+            HostCall::Ecall => self.csrs.mtvec.is_none(),
+            HostCall::Semihosting => {
+                insn.len == 4 && around.map(|at| banks.fetch(at)) == MARKERS.map(Ok)
+            }
+        };
+        let Some(environment) = self.environment.as_mut().filter(|_| is_call) else { return false };
+        let registers = &self.board.registers;
+        let mut visit = Visit {
+            now,
+            banks,
+            requests: &mut self.requests,
+            registers,
+            next_pc: insn.fall_through(),
+            isa: self.isa,
+        };
+        let Some(result) = environment.call(&mut visit, how, &registers[..32]) else {
+            return false;
+        };
+        self.board.set(A0, result);
+        // The host may have written the reserved word.
+        (self.reservation, self.deadline) = (None, 0);
+        true
+    }
+}

@@ -1,0 +1,156 @@
+//! The guest's way to the outside: a console, arguments, files, a heap and a clock.
+//!
+//! Semihosting, newlib's `ecall`s and HTIF are three front ends to one [`System`].
+
+mod files;
+mod guest;
+mod heap;
+mod semihosting;
+mod syscalls;
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rvcost_isa_sim::{Context, Device, Environment, HostCall};
+
+use self::files::Files;
+use self::guest::Errno;
+use self::heap::{BreakWatcher, Heap};
+
+const MAX_WARNINGS: usize = 8;
+const MICROSECONDS: u64 = 1_000_000;
+const T0: usize = 5;
+const A0: usize = 10;
+const A7: usize = 17;
+
+/// What a guest is given.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HostConfig {
+    /// `argv`, with the program's name first.
+    pub arguments: Vec<String>,
+    /// The guest's start-up code makes up `argv[0]` and splits at every space, as picolibc's does.
+    pub bare_command_line: bool,
+    /// The guest is built for RV32E, so an `ecall`'s number is in t0 instead of a7.
+    pub embedded: bool,
+    /// Cycles in a second.
+    pub hertz: u64,
+    /// What `brk` may hand out.
+    pub heap: Range<u32>,
+    /// Where semihosting says that the stack is.
+    pub stack: Range<u32>,
+}
+
+impl Default for HostConfig {
+    fn default() -> Self {
+        Self {
+            arguments: Vec::new(),
+            bare_command_line: false,
+            embedded: false,
+            hertz: MICROSECONDS,
+            heap: 0..0,
+            stack: 0..0,
+        }
+    }
+}
+
+/// The host of one guest. Clones are handles to the same one.
+///
+/// At first its input is empty, and the guest reaches no file.
+#[derive(Clone)]
+pub struct Host(Arc<Mutex<System>>);
+
+pub(crate) struct System {
+    config: HostConfig,
+    files: Files,
+    heap: Heap,
+    /// Of the last semihosting call that failed.
+    errno: Errno,
+    /// Characters asked for since the input ended.
+    reads_past_end: u32,
+    warnings: Vec<String>,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self::new(HostConfig::default())
+    }
+}
+
+impl Host {
+    /// A host with these settings.
+    pub fn new(config: HostConfig) -> Self {
+        Self(Arc::new(Mutex::new(System {
+            files: Files::new(),
+            heap: Heap::new(config.heap.clone()),
+            errno: Errno(0),
+            reads_past_end: 0,
+            warnings: Vec::new(),
+            config,
+        })))
+    }
+
+    /// Sets the guest's standard input. A read waits for all that it asked for, so that cycles
+    /// do not depend on how the bytes arrive; if `typed`, it takes what there is.
+    pub fn set_input(&self, input: Box<dyn Read + Send>, typed: bool) {
+        self.system().files.set_input(input, typed);
+    }
+
+    /// Lets the guest read and write the files under `folder`, and no others.
+    pub fn grant(&self, folder: &Path) -> io::Result<()> {
+        self.system().files.grant(folder)
+    }
+
+    /// A device to attach with `Bus::watch` to the variable in which a C library's `sbrk` keeps
+    /// the end of a heap that begins at `start`.
+    pub fn break_watcher(&self, start: u32) -> Box<dyn Device> {
+        self.system().heap.expect_sbrk();
+        Box::new(BreakWatcher { host: self.clone(), start })
+    }
+
+    /// The most bytes that the heap has had. `None` if there is no telling.
+    pub fn heap_peak(&self) -> Option<u32> {
+        self.system().heap.peak()
+    }
+
+    /// What the guest asked for in vain, each with its fix.
+    pub fn warnings(&self) -> Vec<String> {
+        self.system().warnings.clone()
+    }
+
+    pub(crate) fn system(&self) -> MutexGuard<'_, System> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Environment for Host {
+    fn call(&mut self, cx: &mut dyn Context, how: HostCall, registers: &[u32]) -> Option<u32> {
+        let mut system = self.system();
+        match how {
+            HostCall::Semihosting => system.semihost(cx, registers[A0], registers[A0 + 1]),
+            HostCall::Ecall => {
+                let number = registers[if system.config.embedded { T0 } else { A7 }];
+                let arguments = std::array::from_fn(|at| registers[A0 + at]);
+                // With no number it was not meant for us, and the missing handler is the news.
+                (number != 0).then(|| system.syscall(cx, number, arguments) as u32)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl System {
+    pub(crate) fn warn(&mut self, warning: String) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Simulated time since reset, in units of which a second has `per_second`.
+    fn time(&self, cx: &dyn Context, per_second: u64) -> u64 {
+        let hertz = self.config.hertz.max(1);
+        (u128::from(cx.now()) * u128::from(per_second) / u128::from(hertz)) as u64
+    }
+}

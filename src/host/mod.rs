@@ -1,0 +1,116 @@
+//! Connects a guest to its host: arguments, input, a folder, a heap, and HTIF.
+
+mod process;
+mod signature;
+
+use std::io::{self, Cursor, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rvcost_isa_sim::{Bus, Image, Machine, Symbol, SymbolKind};
+use rvcost_peripherals::{Host, HostConfig, Htif};
+
+use self::process::Layout;
+pub(crate) use self::process::room_for_process;
+pub(crate) use self::signature::{Signature, signature_text};
+use crate::Setup;
+use crate::error::{Error, Result};
+use crate::setup::Member;
+
+/// What the device under test gets from the host. By default, nothing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Grants {
+    /// Its arguments, after its name.
+    pub arguments: Vec<String>,
+    /// Its standard input.
+    pub input: Input,
+    /// The one folder whose files it may read and write.
+    pub folder: Option<PathBuf>,
+}
+
+/// A guest's standard input.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Input {
+    /// It ends at once.
+    #[default]
+    Empty,
+    /// These bytes.
+    Bytes(Arc<[u8]>),
+    /// The standard input of this process.
+    Inherited,
+}
+
+/// Gives a machine that is loaded, and has not yet run, its host.
+pub(crate) fn connect(setup: &Setup, member: &Member, machine: &mut Machine) -> Result<Host> {
+    let (image, nothing) = (&*member.image, Grants::default());
+    let grants = if member.under_test { &setup.grants } else { &nothing };
+    if setup.firmware.workload().is_some() && !grants.arguments.is_empty() {
+        return Err(Error::new("a built-in workload takes no arguments after `--`")
+            .help("set its parameters with --param"));
+    }
+    // Without its folder, so that the cycles do not depend on where the file lies.
+    let name = setup.firmware.name();
+    let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let layout = Layout::of(image, machine.bus());
+
+    let mut config = HostConfig::default();
+    config.arguments = [name].into_iter().chain(grants.arguments.iter().cloned()).collect();
+    config.bare_command_line = process::names_itself(image);
+    // Code for RV32E keeps its convention on a hart with all 32 registers.
+    let isa = member.isa.to_string();
+    config.embedded = image.arch().into_iter().chain([&*isa]).any(|it| it.starts_with("rv32e"));
+    config.hertz = setup.clock.hertz();
+    (config.heap, config.stack) = (layout.heap.clone(), layout.stack.clone());
+    if setup.firmware.workload().is_none() && process::expects_stack(image) {
+        layout.push_arguments(machine, &config.arguments)?;
+    }
+
+    let host = Host::new(config);
+    match &grants.input {
+        Input::Empty => {}
+        Input::Bytes(bytes) => host.set_input(Box::new(Cursor::new(Arc::clone(bytes))), false),
+        Input::Inherited => host.set_input(Box::new(io::stdin()), io::stdin().is_terminal()),
+    }
+    if let Some(folder) = &grants.folder {
+        host.grant(folder).map_err(|error| {
+            Error::new(format!("cannot open --dir {}: {error}", folder.display()))
+                .help("name a folder that exists")
+        })?;
+    }
+    attach_htif(image, machine.bus_mut(), &host)?;
+    watch_sbrk(image, machine.bus_mut(), &host)?;
+    machine.set_environment(Box::new(host.clone()));
+    Ok(host)
+}
+
+fn attach_htif(image: &Image, bus: &mut Bus, host: &Host) -> Result<()> {
+    let Some(tohost) = image.symbol("tohost") else { return Ok(()) };
+    let fromhost = image.symbol("fromhost").map(|symbol| symbol.address);
+    let htif = Htif::new(tohost.address).connected(host.clone(), fromhost);
+    // A 32-bit `tohost` may be the last word of a memory.
+    let fits = bus.read(tohost.address, &mut [0; Htif::SIZE as usize]).is_ok();
+    let is_wide = fits && tohost.size != 4 && fromhost != tohost.address.checked_add(4);
+    let (htif, size) = if is_wide { (htif, Htif::SIZE) } else { (htif.narrow(), 4) };
+    bus.watch("tohost", tohost.address, size, Box::new(htif)).map(drop).map_err(Error::new)
+}
+
+/// Follows the variable in which `sbrk` keeps the end of the heap: picolibc's `brk`, or newlib's
+/// `heap_end`, to which the compiler adds a number.
+fn watch_sbrk(image: &Image, bus: &mut Bus, host: &Host) -> Result<()> {
+    let first = |names: &[&str]| names.iter().find_map(|name| image.symbol(name));
+    let is_break = |symbol: &&Symbol| {
+        symbol.kind == SymbolKind::Object
+            && (symbol.size, symbol.address % 4) == (4, 0)
+            && matches!(symbol.name.split('.').next(), Some("brk" | "heap_end"))
+            && bus.read(symbol.address, &mut [0; 4]).is_ok()
+    };
+    let breaks: Vec<&Symbol> = image.symbols().filter(is_break).collect();
+    let start = first(&["__heap_start", "_heap_start", "end", "_end"]);
+    if let (Some(_), [variable], Some(start)) = (first(&["sbrk", "_sbrk"]), &breaks[..], start) {
+        let watcher = host.break_watcher(start.address);
+        bus.watch(&variable.name, variable.address, 4, watcher).map_err(Error::new)?;
+    }
+    Ok(())
+}
