@@ -92,6 +92,8 @@ pub struct MemoryUse {
     pub static_ram: u64,
     /// The greatest depth of the stack; with several stacks, the sum of theirs.
     pub stack: u64,
+    /// The most that it took through `brk`, or through a C library's `sbrk` that its symbols show.
+    pub heap: Option<u64>,
 }
 
 /// How far a run's cycles can be trusted, and why.

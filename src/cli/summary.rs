@@ -78,7 +78,8 @@ fn has_run(region: &Region) -> bool {
 fn memory(memory: &MemoryUse) -> String {
     let sizes =
         [("flash", memory.flash), ("static RAM", memory.static_ram), ("stack", memory.stack)];
-    let sizes = sizes.map(|(what, bytes)| format!("{} {what}", grouped(bytes)));
+    let sizes = sizes.into_iter().chain(memory.heap.map(|heap| ("heap", heap)));
+    let sizes: Vec<_> = sizes.map(|(what, bytes)| format!("{} {what}", grouped(bytes))).collect();
     format!("  bytes: {}\n", sizes.join(", "))
 }
 

@@ -12,7 +12,8 @@ use crate::text::{grouped, printable};
 pub(super) fn of(node: &Node) -> MemoryUse {
     let sizes = node.member.image.sizes();
     let stack = stacks(node).map(|stack| u64::from(stack.end - stack.start)).sum();
-    MemoryUse { flash: sizes.flash, static_ram: sizes.ram, stack }
+    let heap = node.host.heap_peak().map(u64::from);
+    MemoryUse { flash: sizes.flash, static_ram: sizes.ram, stack, heap }
 }
 
 /// A program may use x2 for other things. A stack begins in writable memory.
