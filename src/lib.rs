@@ -21,6 +21,7 @@ mod causes;
 mod cli;
 mod compare;
 mod error;
+mod extensions;
 mod firmware;
 mod host;
 mod input;

@@ -61,6 +61,8 @@ pub struct Report {
     pub waiting_cycles: u64,
     /// Retired instructions.
     pub instructions: u64,
+    /// Retired instructions by enabled extension. A compressed one counts for its long form too.
+    pub extensions: BTreeMap<String, u64>,
     /// Where its cycles went.
     pub causes: Causes,
     /// Whether its cycles are checked against RTL.

@@ -11,6 +11,7 @@ macro_rules! registers {
 }
 
 registers! {
+    SEED = 0x015,
     MSTATUS = 0x300, MISA = 0x301, MIE = 0x304, MTVEC = 0x305, MCOUNTEREN = 0x306,
     MSTATUSH = 0x310, MCOUNTINHIBIT = 0x320,
     MSCRATCH = 0x340, MEPC = 0x341, MCAUSE = 0x342, MTVAL = 0x343, MIP = 0x344,

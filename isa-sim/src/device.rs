@@ -110,6 +110,12 @@ pub trait Device: Any + Send {
         None
     }
 
+    /// The next 16 bits for the `seed` CSR, if this device is a source of entropy.
+    fn entropy(&mut self, now: Cycle) -> Option<Reply> {
+        let _ = now;
+        None
+    }
+
     /// Whether the device hears from outside the machine. The hart never looks at such a
     /// device, or at its interrupt lines, at or past the horizon given to `Machine::run`.
     fn is_remote(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Extensions, and the ISA strings that name sets of them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 macro_rules! extensions {
@@ -31,16 +32,38 @@ macro_rules! extensions {
 
 extensions! {
     I "base integer instructions"
+    E "the base with only 16 registers, in the place of I"
     M "multiplication and division"
     A "atomic memory operations"
     C "compressed instructions"
+    B "Zba, Zbb and Zbs"
     Zicntr "cycle, time and instret counters (always on)"
+    Zicond "conditional zeroing"
     Zicsr "control and status registers (always on)"
     Zifencei "instruction-fetch fence (always on)"
     Zmmul "multiplication without division"
     Zaamo "the read-modify-write part of A"
     Zalrsc "the load-reserved and store-conditional part of A"
     Zca "the integer part of C"
+    Zcb "compressed byte and halfword accesses, extensions and multiplication"
+    Zcmp "compressed push, pop and double moves"
+    Zba "address generation"
+    Zbb "basic bit manipulation"
+    Zbc "carry-less multiplication"
+    Zbkb "bit manipulation for cryptography"
+    Zbkc "carry-less multiplication for cryptography"
+    Zbkx "crossbar permutations"
+    Zbs "single-bit instructions"
+    Zk "Zkn, Zkr and Zkt"
+    Zkn "Zbkb, Zbkc, Zbkx, Zknd, Zkne and Zknh"
+    Zknd "AES decryption"
+    Zkne "AES encryption"
+    Zknh "SHA-256 and SHA-512"
+    Zkr "the `seed` register, fed by the TRNG"
+    Zks "Zbkb, Zbkc, Zbkx, Zksed and Zksh"
+    Zksed "SM4"
+    Zksh "SM3"
+    Zkt "multiplications and shifts take the same time for all operands"
 }
 
 /// Toolchains leave these out of ISA strings for code that uses them.
@@ -50,31 +73,45 @@ const ALWAYS_ON: &[Ext] = &[Ext::Zicntr, Ext::Zicsr, Ext::Zifencei];
 const PARTS: &[(Ext, &[Ext], bool)] = &[
     (Ext::M, &[Ext::Zmmul], false),
     (Ext::A, &[Ext::Zaamo, Ext::Zalrsc], true),
+    (Ext::Zcb, &[Ext::Zca], false),
+    (Ext::Zcmp, &[Ext::Zca], false),
     (Ext::C, &[Ext::Zca], true),
+    (Ext::B, &[Ext::Zba, Ext::Zbb, Ext::Zbs], true),
+    (Ext::Zkn, &[Ext::Zbkb, Ext::Zbkc, Ext::Zbkx, Ext::Zknd, Ext::Zkne, Ext::Zknh], true),
+    (Ext::Zks, &[Ext::Zbkb, Ext::Zbkc, Ext::Zbkx, Ext::Zksed, Ext::Zksh], true),
+    (Ext::Zk, &[Ext::Zkn, Ext::Zkr, Ext::Zkt], true),
 ];
 
 /// Names for several extensions at once.
-const SHORTHANDS: &[(&str, &[Ext])] = &[("g", &[Ext::I, Ext::M, Ext::A])];
+const SHORTHANDS: &[(&str, &[Ext])] =
+    &[("g", &[Ext::I, Ext::M, Ext::A]), ("zce", &[Ext::Zcb, Ext::Zcmp])];
 
 /// Standard extensions that are accepted and stay off: their instructions are reported if run.
-const ABSENT: &[&str] = &[
-    "f",
-    "d",
-    "q",
-    "v",
-    "h",
-    "zcf",
-    "zcd",
-    "zfh",
-    "zfhmin",
-    "zfa",
-    "zfinx",
-    "zdinx",
-    "zihpm",
-    "zihintpause",
-    "zihintntl",
-    "zicclsm",
-];
+const ABSENT: &str = "f d q v h zcf zcd zcmt zcmop zimop zfh zfhmin zfa zfbfmin zfinx zdinx zhinx \
+    zhinxmin zihpm zihintpause zihintntl zicclsm zicbom zicbop zicboz ziccamoa ziccif ziccrse \
+    zic64b za64rs za128rs zawrs zabha zacas ztso";
+/// So are the families of vector and privileged extensions.
+const ABSENT_FAMILIES: &[&str] = &["zv", "sm", "ss", "sv", "sh", "sd"];
+
+fn is_absent(name: &str) -> bool {
+    ABSENT.split(' ').any(|absent| absent == name)
+        || ABSENT_FAMILIES.iter().any(|family| name.starts_with(family))
+}
+
+impl Ext {
+    /// Whether a [`Tally`](crate::Tally) counts instructions for it under `isa`. It does not for
+    /// a shorthand, for a part of M, A or C when the whole is on, or for Zicntr and Zkt.
+    pub fn is_counted(self, isa: Isa) -> bool {
+        isa.has(self)
+            && match self {
+                Self::B | Self::Zk | Self::Zkn | Self::Zks => false,
+                Self::Zicntr | Self::Zkt | Self::Zca => false,
+                Self::Zmmul => !isa.has(Self::M),
+                Self::Zaamo | Self::Zalrsc => !isa.has(Self::A),
+                _ => true,
+            }
+    }
+}
 
 impl fmt::Display for Ext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,8 +120,24 @@ impl fmt::Display for Ext {
 }
 
 /// A set of extensions on RV32.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Eq)]
 pub struct Isa(u64);
+
+/// The string listed compressed double-precision instructions. That only changes what is said of
+/// their encodings, so it makes no other set.
+const LISTS_ZCD: u64 = 1 << 63;
+
+impl PartialEq for Isa {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 | LISTS_ZCD == other.0 | LISTS_ZCD
+    }
+}
+
+impl Hash for Isa {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.0 | LISTS_ZCD).hash(state);
+    }
+}
 
 /// An ISA string that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -96,16 +149,26 @@ pub struct IsaError {
 }
 
 impl Isa {
-    pub(crate) const ALL: Self = Self((1 << Ext::ALL.len()) - 1);
+    /// Decodes every instruction.
+    pub(crate) const ALL: Self = Self((1 << Ext::ALL.len()) - 1).without(Ext::E);
+
+    const fn without(self, ext: Ext) -> Self {
+        Self(self.0 & !(1 << ext as u32))
+    }
+
+    pub(crate) const fn lists_zcd(self) -> bool {
+        self.0 & LISTS_ZCD != 0
+    }
 
     /// Whether the extension is on.
     pub const fn has(self, ext: Ext) -> bool {
         self.0 >> ext as u32 & 1 != 0
     }
 
-    /// Every extension at once.
+    /// Every extension that is harmless to a program that does not ask for it. That leaves out
+    /// E, Zkt, which changes timing, and Zcmp, whose encodings are also those of `c.fsdsp`.
     pub fn all() -> Self {
-        Self::ALL
+        Self::ALL.without(Ext::Zcmp).without(Ext::Zkt).without(Ext::Zk)
     }
 
     /// Reads the `Tag_RISCV_arch` of an ELF file, leaving out extensions that are unknown.
@@ -118,7 +181,8 @@ impl Isa {
     }
 
     fn with_implied(mut self) -> Self {
-        for &(whole, parts, is_their_sum) in PARTS {
+        // Down from the largest wholes, and up again.
+        for &(whole, parts, is_their_sum) in PARTS.iter().rev().chain(PARTS) {
             if self.has(whole) || is_their_sum && parts.iter().all(|&part| self.has(part)) {
                 self = self.with(parts).with(&[whole]);
             }
@@ -137,21 +201,36 @@ impl Isa {
                 error("it does not begin with rv32".into(), FORM)
             });
         };
-        if !rest.starts_with(['i', 'g']) {
-            return Err(error("the base, i, must follow rv32".into(), FORM));
+        if !rest.starts_with(['i', 'e', 'g']) {
+            return Err(error("the base, i or e, must follow rv32".into(), FORM));
         }
         let mut isa = Self(0);
-        for name in names(rest) {
+        let names = names(rest);
+        for &name in &names {
             let ext = Ext::ALL.iter().find(|ext| ext.name().eq_ignore_ascii_case(name));
             let group = SHORTHANDS.iter().find(|(short, _)| *short == name);
             match ext.map(std::slice::from_ref).or(group.map(|(_, exts)| *exts)) {
                 Some(exts) => isa = isa.with(exts),
-                None if lenient || ABSENT.contains(&name) => {}
+                None if lenient || is_absent(name) => {}
                 None => {
                     let cause = format!("there is no extension `{name}`");
                     return Err(error(cause, "`rvcost list extensions` shows those that exist"));
                 }
             }
+        }
+        if isa.has(Ext::I) && isa.has(Ext::E) {
+            return Err(error("it has two bases, i and e".into(), "keep one of them"));
+        }
+        let lists = |any: &[&str]| names.iter().any(|name| any.contains(name));
+        if lists(&["zcd"]) || lists(&["c"]) && lists(&["d", "g", "q"]) {
+            if isa.has(Ext::Zcmp) {
+                let cause = "Zcmp takes the encodings of Zcd, which C and D bring along";
+                return Err(error(cause.into(), "leave out d, or write zca in the place of c"));
+            }
+            isa = Self(isa.0 | LISTS_ZCD).with(&[Ext::Zca]);
+        }
+        if lists(&["zcf"]) {
+            isa = isa.with(&[Ext::Zca]);
         }
         Ok(isa.with_implied())
     }
@@ -245,6 +324,16 @@ mod tests {
             ("rv32i2m2c", "rv32imc"),
             ("rv32i_zmmul_zaamo", "rv32i_zmmul_zaamo"),
             ("rv32i_zaamo_zalrsc_zca_zifencei", "rv32iac"),
+            ("rv32e2p0_m2p0_c2p0", "rv32emc"),
+            ("rv32e1p9", "rv32e"),
+            ("rv32imc_zba_zbb_zbs", "rv32imcb"),
+            ("rv32ib1p0_zbc", "rv32ib_zbc"),
+            ("RV32I2p1_Zicsr2p0_Zkn1p0_Zkr1p0", "rv32i_zkn_zkr"),
+            ("rv32i_zkt_zkr_zkn_zks", "rv32i_zk_zks"),
+            ("rv32i_zk", "rv32i_zk"),
+            ("rv32im_zce", "rv32imc_zcb_zcmp"),
+            ("rv32imfd_zca_zcmp", "rv32imc_zcmp"),
+            ("rv32imafdcv_zicond_zve32x_zvl128b_svinval_smepmp", "rv32imac_zicond"),
         ] {
             assert_eq!(text.parse::<Isa>().unwrap().to_string(), short, "{text}");
         }
@@ -257,6 +346,9 @@ mod tests {
             ("imac", "begin with rv32"),
             ("rv32", "base"),
             ("rv32mac", "base"),
+            ("rv32ie", "two bases"),
+            ("rv32gc_zcmp", "Zcd"),
+            ("rv32i_zcd_zcmp", "Zcd"),
             ("rv32imy", "`y`"),
             ("rv32i_zfoo1p0", "`zfoo`"),
             ("rv32ié", "`é`"),

@@ -43,7 +43,7 @@ pub use machine::{Engine, Limits, Machine, Observer, Retirement};
 pub use machine::{Environment, HostCall};
 pub use memory::Memory;
 pub use region::Region;
-pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck};
+pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck, Unsupported};
 pub use tally::{Cause, Tally};
 pub use timing::core::{Checked, Core, CoreError, Standing};
 

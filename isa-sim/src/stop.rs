@@ -84,6 +84,27 @@ pub enum Illegal {
     ReadOnlyCsr,
     /// It is a custom instruction that no co-processor takes.
     Unclaimed,
+    /// It names one of x16 to x31, which RV32E lacks.
+    NoSuchRegister {
+        /// Its number.
+        register: u8,
+    },
+    /// It reads `seed` without writing it.
+    SeedNotWritten,
+    /// It, or the CSR that it names, is standard and not simulated.
+    Unsupported(Unsupported),
+}
+
+/// A part of RISC-V that is not simulated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// F, D and their relatives.
+    FloatingPoint,
+    /// V and its relatives.
+    Vectors,
+    /// Supervisor mode.
+    Supervisor,
 }
 
 /// A synchronous exception.
@@ -114,6 +135,29 @@ fn describe(word: u32, why: Illegal) -> String {
     match why {
         Illegal::Unknown if word & 3 == 3 => format!("illegal instruction {word:#010x}"),
         Illegal::Unknown => format!("illegal instruction {word:#06x}"),
+        Illegal::Disabled { name, needs: Ext::Zcmp } => format!(
+            "illegal instruction: `{name}` needs extension Zcmp, which is off \
+             (or this is `c.fsdsp`, and floating point is not simulated)"
+        ),
+        Illegal::NoSuchRegister { register } => {
+            format!("illegal instruction: x{register} needs base I, and RV32E ends at x15")
+        }
+        Illegal::SeedNotWritten => "illegal instruction: CSR seed is read without a write".into(),
+        Illegal::Unsupported(part) => {
+            let part = match part {
+                Unsupported::FloatingPoint => "floating point, which is",
+                Unsupported::Vectors => "vectors, which are",
+                Unsupported::Supervisor => "supervisor mode, which is",
+            };
+            let what = match word & 3 {
+                3 if word & 0x7f == 0x73 && word & 0x3000 != 0 => {
+                    format!("CSR {}", csr::name(word >> 20))
+                }
+                3 => format!("{word:#010x}"),
+                _ => format!("{word:#06x}"),
+            };
+            format!("illegal instruction: {what} belongs to {part} not simulated")
+        }
         Illegal::Disabled { name, needs } => {
             format!("illegal instruction: `{name}` needs extension {needs}, which is off")
         }
@@ -140,6 +184,17 @@ impl Exception {
                 Illegal::Disabled { .. } => "add it to --isa, or rebuild the firmware without it",
                 Illegal::NoSuchCsr | Illegal::ReadOnlyCsr => {
                     "remove the access, or install a trap handler in mtvec"
+                }
+                Illegal::NoSuchRegister { .. } => {
+                    "use an --isa that begins with rv32i, or rebuild all of the firmware for rv32e"
+                }
+                Illegal::SeedNotWritten => "read it with `csrrw rd, seed, x0`",
+                Illegal::Unsupported(Unsupported::FloatingPoint) => {
+                    "rebuild with soft floats, as with -march=rv32imac -mabi=ilp32"
+                }
+                Illegal::Unsupported(Unsupported::Vectors) => "rebuild without v and zv* in -march",
+                Illegal::Unsupported(Unsupported::Supervisor) => {
+                    "build the firmware for machine mode alone"
                 }
                 Illegal::Unclaimed => "attach an accelerator with --accelerator",
             },

@@ -6,6 +6,7 @@ use std::process::Command;
 use fastrand::Rng;
 use rvcost_isa_sim::disassemble;
 
+const ISA: &str = "rv32imac_zicsr_zifencei_zba_zbb_zbc_zbs_zkn_zks";
 const BASE: u32 = 0x8000_0000;
 const SAMPLE: usize = 200_000;
 
@@ -23,7 +24,7 @@ fn objdump(name: &str, words: &[u32]) -> Vec<(u32, u32, String)> {
     std::fs::create_dir_all(&folder).unwrap();
     let source: String = words.iter().map(|word| format!(".insn {word:#x}\n")).collect();
     std::fs::write(folder.join("words.s"), source).unwrap();
-    tool("as", &folder, "-march=rv32imac_zicsr_zifencei -mabi=ilp32 words.s -o words.o");
+    tool("as", &folder, &format!("-march={ISA} -mabi=ilp32 words.s -o words.o"));
     let listing = format!("-dz -M no-aliases --adjust-vma={BASE:#x} words.o");
     let parse = |line: &str| {
         let mut fields = line.split('\t');
@@ -49,7 +50,8 @@ fn tokens(text: &str) -> Vec<String> {
 fn expected(word: u32, text: &str) -> Vec<String> {
     let (name, operands) = text.split_once(' ').unwrap_or((text, ""));
     let (first, rest) = operands.split_once(',').unwrap_or((operands, ""));
-    let is_shift = matches!(name.trim_start_matches("c."), "slli" | "srli" | "srai");
+    let shifts = ["slli", "srli", "srai", "rori", "bclri", "bexti", "binvi", "bseti"];
+    let is_shift = shifts.contains(&name.trim_start_matches("c."));
     let full = name.trim_start_matches("c.").trim_end_matches("sp");
     tokens(&match name {
         // Reserved on RV32, though objdump takes them.
@@ -94,6 +96,11 @@ fn compare(name: &str, words: &[u32]) -> usize {
             assert_eq!(ours[0], format!("custom-{}", word >> 5 & 3));
             ours.clear();
         }
+        // Binutils 2.40 lacks Zcb, Zcmp and Zicond, which the tests of `spec` cover.
+        let is_zcb = word & 0xf003 == 0x8000 || word & 0xfc43 == 0x9c41;
+        if is_zcb || word & 0xe003 == 0xa002 || word & 0xfe00_507f == 0x0e00_5033 {
+            continue;
+        }
         // objdump has names for more CSRs.
         if word & 0x7f == 0x73 && theirs.len() == 4 && theirs[2].parse::<u32>().is_err() {
             let number = (word >> 20).to_string();
@@ -130,5 +137,8 @@ fn a_sample_of_32_bit_encodings() {
     let csrs = (0..4096).map(|number| number << 20 | 0x2573);
     let system = (0..4096).map(|funct12| funct12 << 20 | 0x73);
     let words = sample.filter(|word| word & 0x1f != 0x1f).take(SAMPLE).chain(csrs).chain(system);
+    // Every function code of the two opcodes that compute.
+    let functions = (0..1 << 16).map(|n| n >> 4 << 20 | (n & 7) << 12 | (n & 8) << 2 | 0x5_8513);
+    let words = words.chain(functions);
     assert!(compare("objdump-32", &words.collect::<Vec<_>>()) > SAMPLE / 5);
 }

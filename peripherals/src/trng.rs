@@ -40,6 +40,8 @@ pub struct Trng {
     /// Words of the last request that are still unread.
     words_left: u32,
     ready_at: Cycle,
+    /// The upper half of the word whose lower half went to `seed`.
+    spare: Option<u32>,
 }
 
 impl Trng {
@@ -48,12 +50,28 @@ impl Trng {
 
     /// The generator of node number `node` in a run with this seed.
     pub fn new(config: &TrngConfig, seed: u64, node: u32) -> Self {
-        Self { config: config.clone(), seed, node, bytes_read: 0, words_left: 0, ready_at: 0 }
+        Self {
+            config: config.clone(),
+            seed,
+            node,
+            bytes_read: 0,
+            words_left: 0,
+            ready_at: 0,
+            spare: None,
+        }
     }
 
     fn request(&mut self, now: Cycle) {
         self.words_left = WORDS_PER_REQUEST;
         self.ready_at = now.saturating_add(self.config.latency_cycles.into());
+    }
+
+    fn take(&mut self, now: Cycle) -> Reply {
+        if self.words_left == 0 {
+            self.request(now);
+        }
+        self.words_left -= 1;
+        reply_at(now, self.ready_at, self.next_word())
     }
 
     fn next_word(&mut self) -> u32 {
@@ -77,13 +95,7 @@ impl Device for Trng {
         match offset {
             CONTROL => Ok(Reply::now(0)),
             STATUS => Ok(status(&[self.words_left > 0 && !busy, busy])),
-            DATA => {
-                if self.words_left == 0 {
-                    self.request(now);
-                }
-                self.words_left -= 1;
-                Ok(reply_at(now, self.ready_at, self.next_word()))
-            }
+            DATA => Ok(self.take(now)),
             _ => Err(BusFault),
         }
     }
@@ -103,5 +115,13 @@ impl Device for Trng {
             self.request(cx.now());
         }
         Ok(Reply::default())
+    }
+
+    fn entropy(&mut self, now: Cycle) -> Option<Reply> {
+        Some(self.spare.take().map(Reply::now).unwrap_or_else(|| {
+            let word = self.take(now);
+            self.spare = Some(word.value >> 16);
+            Reply { value: word.value & 0xffff, ..word }
+        }))
     }
 }

@@ -18,6 +18,9 @@ pub(super) fn summary(report: &Report, with_causes: bool) -> String {
         text += &paragraph(&format!("  active cycles: {}", report.causes.shares()), "    ");
     }
     text += &memory(&report.memory);
+    if let Some(line) = crate::extensions::line(&report.extensions) {
+        text += &paragraph(&line, "    ");
+    }
     text += &paragraph(&format!("  {}", report.validation), "    ");
     for peer in &report.peers {
         text += &totals(peer);

@@ -141,6 +141,7 @@ impl<'a> Simulation<'a> {
             waiting_cycles: tally.cycles() - tally.active_cycles(),
             instructions: tally.instructions(),
             causes: Causes::of(&tally),
+            extensions: crate::extensions::counts(*isa, &tally),
             validation: core.standing(&node.machine).into(),
             memory: memory_use::of(node),
             regions: regions.into_iter().map(region).collect(),

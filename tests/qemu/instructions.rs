@@ -2,9 +2,9 @@
 //! mnemonics to [`GROUPS`]; only a new shape of operands needs a new [`Form`].
 
 /// For the assembler and for rvcost.
-pub const ISA: &str = "rv32imac_zicsr_zifencei";
+pub const ISA: &str = "rv32imac_zicsr_zifencei_zba_zbb_zbc_zbs_zkn_zks";
 /// QEMU's `-cpu` for the same extensions.
-pub const QEMU_CPU: &str = "rv32,f=off,d=off";
+pub const QEMU_CPU: &str = "rv32,f=off,d=off,zba=on,zbb=on,zbc=on,zbs=on,zkn=on,zks=on";
 
 /// The registers that an operand may name.
 #[derive(Clone, Copy)]
@@ -61,6 +61,7 @@ const NONE: Range = range(0, 0, 1);
 const IMM12: Range = range(-2048, 2047, 1);
 
 pub const TWO_REGISTERS: &str = "{d}, {s}, {t}";
+pub const ONE_REGISTER: &str = "{d}, {s}";
 
 const fn access(operands: &'static str, size: i32) -> Form {
     Memory { operands, data: Any, base: NotZero, offset: IMM12, size }
@@ -99,6 +100,20 @@ pub const GROUPS: &[(&str, Form)] = &[
     ("amomin.w amomax.w amominu.w amomaxu.w", word("{d}, {s}, {a}", Any, NotZero, 0)),
     ("amoswap.w.aq amoadd.w.rl amoor.w.aqrl", word("{d}, {s}, {a}", Any, NotZero, 0)),
     ("lr.w lr.w.aq", Reservation),
+    // Zba, Zbb, Zbc and Zbs
+    ("sh1add sh2add sh3add andn orn xnor min minu max maxu", Plain(TWO_REGISTERS, Any, NONE)),
+    ("rol ror clmul clmulh clmulr bclr bext binv bset", Plain(TWO_REGISTERS, Any, NONE)),
+    ("clz ctz cpop sext.b sext.h zext.h orc.b rev8", Plain(ONE_REGISTER, Any, NONE)),
+    ("rori bclri bexti binvi bseti", Plain("{d}, {s}, {i}", Any, range(0, 31, 1))),
+    // Zbkb and Zbkx
+    ("pack packh xperm4 xperm8", Plain(TWO_REGISTERS, Any, NONE)),
+    ("brev8 zip unzip", Plain(ONE_REGISTER, Any, NONE)),
+    // Zknd, Zkne, Zknh, Zksed and Zksh
+    ("aes32esi aes32esmi aes32dsi aes32dsmi", Plain("{d}, {s}, {t}, {i}", Any, range(0, 3, 1))),
+    ("sm4ed sm4ks", Plain("{d}, {s}, {t}, {i}", Any, range(0, 3, 1))),
+    ("sha256sig0 sha256sig1 sha256sum0 sha256sum1 sm3p0 sm3p1", Plain(ONE_REGISTER, Any, NONE)),
+    ("sha512sig0h sha512sig0l sha512sig1h sha512sig1l", Plain(TWO_REGISTERS, Any, NONE)),
+    ("sha512sum0r sha512sum1r", Plain(TWO_REGISTERS, Any, NONE)),
     // C
     ("c.nop", Plain("", Any, NONE)),
     ("c.li", Plain("{d}, {i}", NotZero, range(-32, 31, 1))),

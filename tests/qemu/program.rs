@@ -6,7 +6,7 @@
 
 use fastrand::Rng;
 
-use super::instructions::{self, EDGES, Form, Range, Registers, TWO_REGISTERS};
+use super::instructions::{self, EDGES, Form, ONE_REGISTER, Range, Registers, TWO_REGISTERS};
 
 /// Few enough that loads often meet earlier stores.
 const MEMORY_WORDS: i32 = 32;
@@ -40,6 +40,7 @@ impl Program {
         for (name, form) in instructions::all() {
             let code = match form {
                 Form::Plain(TWO_REGISTERS, ..) => format!("{name} x10, x11, x12"),
+                Form::Plain(ONE_REGISTER, ..) => format!("xor x11, x11, x12; {name} x10, x11"),
                 Form::Branch("{s}, {t}, {l}", ..) => {
                     format!("li x10, 1; {name} x11, x12, 1f; li x10, 0; 1:")
                 }

@@ -23,6 +23,7 @@ pub(super) struct Block {
 /// Whether a handler can run the instruction, and the block can know its timing.
 fn is_translatable(machine: &mut Machine, insn: &Insn) -> bool {
     let plain = match insn.spec().action {
+        _ if insn.is_sequence() => false,
         Action::Compute(_) => !matches!(insn.word, region::BEGIN | region::END),
         Action::Auipc | Action::Load(..) | Action::Store(_) | Action::Jalr => true,
         Action::Branch(_) | Action::Jal => insn.imm != 0 && machine.can_jump_to(insn.target()),

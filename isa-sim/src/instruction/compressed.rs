@@ -1,7 +1,7 @@
 //! 16-bit instructions, each defined by the 32-bit one that it stands for.
 
 use super::row;
-use crate::Ext::{self, C, Zca};
+use crate::Ext::{self, C, Zca, Zcb};
 
 /// The 32-bit instruction that a 16-bit one stands for.
 #[derive(Clone, Copy)]
@@ -57,6 +57,10 @@ impl Parcel {
         self.gather(&[(10, 3, 3), (6, 1, 2), (5, 1, 6)])
     }
 
+    fn byte_offset(self) -> u32 {
+        self.gather(&[(6, 1, 0), (5, 1, 1)])
+    }
+
     fn jump(self) -> u32 {
         let runs = [(11, 1, 4), (9, 2, 8), (8, 1, 10), (7, 1, 6), (6, 1, 7), (3, 3, 1), (2, 1, 5)];
         self.sign(11) | self.gather(&runs)
@@ -83,6 +87,10 @@ const fn zca(name: &'static str, mask: u32, bits: u32, full: &str, operands: Ope
     Row { name, mask, bits, any_of: &[C, Zca], row: row(full), operands }
 }
 
+const fn zcb(name: &'static str, mask: u32, bits: u32, full: &str, operands: Operands) -> Row {
+    Row { name, mask, bits, any_of: &[Zcb], row: row(full), operands }
+}
+
 const RA: u32 = 1;
 const SP: u32 = 2;
 
@@ -92,6 +100,10 @@ fn nonzero(value: u32) -> Option<u32> {
 
 fn arithmetic(p: Parcel) -> Option<[u32; 4]> {
     Some([p.high(), p.high(), p.low(), 0])
+}
+
+fn in_place<const IMM: u32>(p: Parcel) -> Option<[u32; 4]> {
+    Some([p.high(), p.high(), 0, IMM])
 }
 
 /// The first row that matches counts, so special cases come before the general ones.
@@ -131,6 +143,17 @@ const ROWS: &[Row] = &[
     zca("c.swsp", 0xe003, 0xc002, "sw", |p| {
         Some([0, SP, p.rs2(), p.gather(&[(9, 4, 2), (7, 2, 6)])])
     }),
+    zcb("c.lbu", 0xfc03, 0x8000, "lbu", |p| Some([p.low(), p.high(), 0, p.byte_offset()])),
+    zcb("c.lhu", 0xfc43, 0x8400, "lhu", |p| Some([p.low(), p.high(), 0, p.byte_offset()])),
+    zcb("c.lh", 0xfc43, 0x8440, "lh", |p| Some([p.low(), p.high(), 0, p.byte_offset() & 2])),
+    zcb("c.sb", 0xfc03, 0x8800, "sb", |p| Some([0, p.high(), p.low(), p.byte_offset()])),
+    zcb("c.sh", 0xfc43, 0x8c00, "sh", |p| Some([0, p.high(), p.low(), p.byte_offset()])),
+    zcb("c.zext.b", 0xfc7f, 0x9c61, "andi", in_place::<0xff>),
+    zcb("c.sext.b", 0xfc7f, 0x9c65, "sext.b", in_place::<0>),
+    zcb("c.zext.h", 0xfc7f, 0x9c69, "zext.h", in_place::<0>),
+    zcb("c.sext.h", 0xfc7f, 0x9c6d, "sext.h", in_place::<0>),
+    zcb("c.not", 0xfc7f, 0x9c75, "xori", in_place::<{ u32::MAX }>),
+    zcb("c.mul", 0xfc63, 0x9c41, "mul", arithmetic),
 ];
 
 /// What a 16-bit instruction stands for, if it is one.

@@ -1,26 +1,46 @@
 //! From bits to a row and its operands.
 
-use super::{Format, Insn, TABLE, expand, length};
-use crate::{Ext, Illegal, Isa};
+use super::{Class, Format, Insn, Sequence, TABLE, expand, length, row, unsupported};
+use crate::{Ext, Illegal, Isa, csr};
 
 /// Decodes the instruction in `word`, of which a 16-bit one uses the low half.
 pub(crate) fn decode(word: u32, pc: u32, isa: Isa) -> Result<Insn, Illegal> {
     let enabler = |name, any_of: &'static [Ext]| {
-        let enabled = any_of.iter().copied().find(|&ext| isa.has(ext));
+        let base = |&ext| if ext == Ext::I && isa.has(Ext::E) { Ext::E } else { ext };
+        let enabled = any_of.iter().map(base).find(|&ext| isa.has(ext));
         enabled.ok_or(Illegal::Disabled { name, needs: any_of[0] })
     };
     let len = length(word);
     let word = if len == 2 { word & 0xffff } else { word };
+    let exists = |register: u32| match register {
+        16.. if isa.has(Ext::E) => Err(Illegal::NoSuchRegister { register: register as u8 }),
+        _ => Ok(()),
+    };
+    let unknown = || unsupported::instruction(word).map_or(Illegal::Unknown, Illegal::Unsupported);
+    if let Some(sequence) = Sequence::find(word).filter(|_| !isa.lists_zcd()) {
+        enabler(sequence.name, &[Ext::Zcmp])?;
+        exists(sequence.highest_register().into())?;
+        return sequence.steps(pc).last().ok_or(Illegal::Unknown);
+    }
     let (row, [rd, rs1, rs2, imm], compressed_by) = if len == 2 {
-        let short = expand(word).ok_or(Illegal::Unknown)?;
+        let short = expand(word).ok_or_else(unknown)?;
         let ext = enabler(short.name, short.any_of)?;
+        // Zbkb has the long form, but does not bring the short one.
+        if short.row == const { row("zext.h") } {
+            enabler(short.name, &[Ext::Zbb])?;
+        }
         (short.row, [short.rd, short.rs1, short.rs2, short.imm], Some(ext))
     } else {
         let row = TABLE.iter().position(|spec| word & spec.mask == spec.bits);
-        let row = row.ok_or(Illegal::Unknown)?;
+        let row = row.ok_or_else(unknown)?;
         (row, operands(TABLE[row].format, word), None)
     };
     let spec = &TABLE[row];
+    let ext = match spec.class {
+        Class::Csr if imm == csr::SEED => enabler("seed", &[Ext::Zkr])?,
+        _ => enabler(spec.name, spec.any_of)?,
+    };
+    exists(rd.max(rs1).max(rs2))?;
     let has_rd = match spec.format {
         Format::S | Format::B | Format::Bare => false,
         Format::Custom => word >> 14 & 1 != 0,
@@ -37,7 +57,7 @@ pub(crate) fn decode(word: u32, pc: u32, isa: Isa) -> Result<Insn, Illegal> {
         rs2: rs2 as u8,
         has_rd,
         class: spec.class,
-        ext: enabler(spec.name, spec.any_of)?,
+        ext,
         compressed_by,
     })
 }
@@ -48,7 +68,7 @@ fn operands(format: Format, word: u32) -> [u32; 4] {
     let sign = |to: u32| ((word as i32 >> 31) << to) as u32;
     let [rd, rs1, rs2] = [7, 15, 20].map(|at| bits(at, 5));
     match format {
-        Format::R => [rd, rs1, rs2, 0],
+        Format::R | Format::ByteSelect => [rd, rs1, rs2, 0],
         Format::I => [rd, rs1, 0, sign(11) | bits(20, 11)],
         Format::Shift => [rd, rs1, 0, rs2],
         Format::Unary => [rd, rs1, 0, 0],

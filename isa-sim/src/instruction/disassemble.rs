@@ -1,9 +1,9 @@
 //! Instructions as text, without aliases.
 
-use super::{Class, Format, decode, length};
+use super::{Class, Format, Sequence, decode, length};
 use crate::{Isa, csr};
 
-const REGISTERS: [&str; 32] = [
+pub(super) const REGISTERS: [&str; 32] = [
     "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4",
     "a5", "a6", "a7", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4",
     "t5", "t6",
@@ -12,7 +12,10 @@ const REGISTERS: [&str; 32] = [
 /// The instruction at `pc` in assembly. A 16-bit one is in the low half of `word`, and is shown
 /// as the instruction that it stands for. Bits that are no instruction are shown as data.
 pub fn disassemble(word: u32, pc: u32) -> String {
-    let Ok(insn) = decode(word, pc, Isa::all()) else {
+    if let Some(sequence) = Sequence::find(word) {
+        return sequence.text();
+    }
+    let Ok(insn) = decode(word, pc, Isa::ALL) else {
         return match length(word) {
             2 => format!(".2byte {:#06x}", word & 0xffff),
             _ => format!(".4byte {word:#010x}"),
@@ -30,6 +33,7 @@ pub fn disassemble(word: u32, pc: u32) -> String {
             format!("{name}{} {rd}, {rs2}, ({rs1})", order())
         }
         (_, Format::R) => format!("{name} {rd}, {rs1}, {rs2}"),
+        (_, Format::ByteSelect) => format!("{name} {rd}, {rs1}, {rs2}, {}", word >> 30),
         (_, Format::I | Format::Shift) => format!("{name} {rd}, {rs1}, {imm}"),
         (_, Format::Unary) => format!("{name} {rd}, {rs1}"),
         (_, Format::S) => format!("{name} {rs2}, {imm}({rs1})"),

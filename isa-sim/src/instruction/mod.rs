@@ -2,15 +2,20 @@
 
 mod atomic;
 mod base;
+mod bitmanip;
 mod compressed;
+mod crypto;
 mod decode;
 mod disassemble;
 mod multiply;
+mod sequence;
 mod system;
+pub(crate) mod unsupported;
 
 use compressed::expand;
 pub(crate) use decode::decode;
 pub use disassemble::disassemble;
+pub(crate) use sequence::Sequence;
 
 use crate::{Ext, Width};
 
@@ -34,6 +39,8 @@ pub(crate) struct Spec {
 pub(crate) enum Format {
     /// rd, rs1, rs2.
     R,
+    /// rd, rs1, rs2, and which byte of rs2. Each byte has a row.
+    ByteSelect,
     /// rd, rs1, a 12-bit immediate.
     I,
     /// rd, rs1, a 5-bit amount.
@@ -61,6 +68,17 @@ pub(crate) enum Class {
     Mul,
     MulHigh,
     Div,
+    /// The bit manipulation that has no class below.
+    Bit,
+    Rotate,
+    Count,
+    Permute,
+    Clmul,
+    Select,
+    Aes,
+    Sha2,
+    Sm3,
+    Sm4,
     Load,
     Store,
     Amo,
@@ -117,7 +135,7 @@ impl Spec {
         action: Action,
     ) -> Self {
         let mask = match format {
-            Format::R | Format::Shift => 0xfe00_707f,
+            Format::R | Format::ByteSelect | Format::Shift => 0xfe00_707f,
             Format::Unary => 0xfff0_707f,
             Format::I | Format::S | Format::B | Format::Csr | Format::CsrImmediate => 0x707f,
             Format::U | Format::J | Format::Custom => 0x7f,
@@ -133,10 +151,36 @@ impl Spec {
 }
 
 const fn r_type(name: &'static str, bits: u32, any: &'static [Ext], class: Class, f: Eval) -> Spec {
-    Spec::new(name, bits, any, Format::R, class, Action::Compute(f))
+    computing(name, bits, any, Format::R, class, f)
 }
 
-const GROUPS: &[&[Spec]] = &[base::ROWS, multiply::ROWS, atomic::ROWS, system::ROWS];
+const fn unary(name: &'static str, bits: u32, any: &'static [Ext], class: Class, f: Eval) -> Spec {
+    computing(name, bits, any, Format::Unary, class, f)
+}
+
+const fn computing(
+    name: &'static str,
+    bits: u32,
+    any: &'static [Ext],
+    format: Format,
+    class: Class,
+    f: Eval,
+) -> Spec {
+    Spec::new(name, bits, any, format, class, Action::Compute(f))
+}
+
+const GROUPS: &[&[Spec]] = &[
+    base::ROWS,
+    multiply::ROWS,
+    atomic::ROWS,
+    system::ROWS,
+    bitmanip::ROWS,
+    crypto::HASHES,
+    &crypto::ciphers::<0>(),
+    &crypto::ciphers::<1>(),
+    &crypto::ciphers::<2>(),
+    &crypto::ciphers::<3>(),
+];
 
 const ROW_COUNT: usize = {
     let (mut count, mut group) = (0, 0);
@@ -222,6 +266,11 @@ impl Insn {
         self.len == 4 && self.pc & 2 != 0
     }
 
+    /// Whether it is a step of a [`Sequence`]. Decoding gives the last.
+    pub fn is_sequence(&self) -> bool {
+        self.ext == Ext::Zcmp
+    }
+
     pub fn is_control(&self) -> bool {
         matches!(self.class, Class::Branch | Class::Jal | Class::Jalr)
     }
@@ -253,7 +302,7 @@ impl Insn {
 impl Format {
     /// Whether the second operand of a computation is the immediate.
     pub const fn has_immediate(self) -> bool {
-        !matches!(self, Format::R)
+        !matches!(self, Format::R | Format::ByteSelect)
     }
 
     pub const fn has_rs1(self) -> bool {
@@ -261,7 +310,7 @@ impl Format {
     }
 
     pub const fn has_rs2(self) -> bool {
-        matches!(self, Format::R | Format::S | Format::B | Format::Custom)
+        matches!(self, Format::R | Format::ByteSelect | Format::S | Format::B | Format::Custom)
     }
 }
 
@@ -273,7 +322,7 @@ mod tests {
     fn no_rows_overlap() {
         for (i, a) in TABLE.iter().enumerate() {
             assert_eq!(a.bits & !a.mask, 0, "{}", a.name);
-            for b in &TABLE[..i] {
+            for b in TABLE[..i].iter().filter(|b| (b.name, a.name) != ("zext.h", "pack")) {
                 assert_ne!((a.bits ^ b.bits) & a.mask & b.mask, 0, "{} and {}", a.name, b.name);
             }
         }

@@ -75,6 +75,7 @@ impl Context for Visit<'_> {
             let sum = a.wrapping_add(insn.imm);
             pc = insn.fall_through();
             x[usize::from(insn.rd)] = match insn.spec().action {
+                _ if insn.is_sequence() => return None,
                 Action::Compute(eval) => eval(a, insn.second_operand(b)),
                 Action::Auipc => insn.target(),
                 Action::Jal => std::mem::replace(&mut pc, insn.target()),

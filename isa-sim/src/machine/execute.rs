@@ -4,7 +4,7 @@ use super::HostCall::{Ecall, Semihosting};
 use super::Machine;
 use super::context::Visit;
 use crate::csr::{self, View};
-use crate::instruction::{Action, Class, Eval, Format, Insn};
+use crate::instruction::{Action, Class, Eval, Format, Insn, unsupported};
 use crate::memory::WATCHED;
 use crate::timing::Facts;
 use crate::timing::cache::Access;
@@ -284,6 +284,12 @@ impl Machine {
     ) -> Result<u32, Abort> {
         let number = insn.imm;
         let cycle = self.retirement(insn, facts);
+        if number == csr::SEED {
+            return match insn.writes_csr() {
+                true => Ok(self.read_seed(cycle)),
+                false => Err(illegal(insn, Illegal::SeedNotWritten)),
+            };
+        }
         if number == csr::MIP && cycle >= self.horizon && self.remote_lines != 0 {
             return Err(Abort::Horizon(cycle));
         }
@@ -293,7 +299,8 @@ impl Machine {
         let bus = &self.board.bus;
         let time = bus.time(cycle).unwrap_or(cycle);
         let view = View { cycle, tally: &self.tally, time, mip: bus.pending(cycle) };
-        let old = self.csrs.read(number, &view).ok_or(illegal(insn, Illegal::NoSuchCsr))?;
+        let missing = || unsupported::csr(number).map_or(Illegal::NoSuchCsr, Illegal::Unsupported);
+        let old = self.csrs.read(number, &view).ok_or_else(|| illegal(insn, missing()))?;
         if insn.writes_csr() {
             if csr::is_read_only(number) {
                 return Err(illegal(insn, Illegal::ReadOnlyCsr));

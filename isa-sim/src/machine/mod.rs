@@ -4,6 +4,7 @@ mod ahead;
 pub(crate) mod board;
 mod context;
 mod execute;
+mod extensions;
 mod host;
 mod step;
 pub(crate) mod waypoints;
@@ -126,7 +127,7 @@ pub struct Machine {
 impl Machine {
     /// A machine just out of reset, about to execute the instruction at `entry`.
     pub fn new(isa: Isa, core: &Core, engine: Engine, bus: Bus, entry: u32) -> Self {
-        let core = core.0.clone();
+        let core = Params { constant_time: isa.has(crate::Ext::Zkt), ..core.0.clone() };
         let pipeline = timing::pipeline(&core);
         Self {
             isa,

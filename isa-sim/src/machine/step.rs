@@ -75,7 +75,8 @@ impl Machine {
             let starved = self.pipeline.foresee(&insn, &facts).1.starved;
             self.refill(&insn, facts.fetch_miss, starved);
         }
-        let next = match self.execute(&insn, &mut facts) {
+        let led_in = if insn.is_sequence() { self.lead_in(&insn, &mut facts) } else { Ok(()) };
+        let next = match led_in.and_then(|()| self.execute(&insn, &mut facts)) {
             Ok(next) => next,
             Err(Abort::Exception(exception)) => return self.raise(exception),
             Err(Abort::Horizon(at)) => {
@@ -135,7 +136,7 @@ impl Machine {
     }
 
     /// Brings the predictor up to date, and tells the pipeline where fetch went.
-    fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
+    pub(super) fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
         self.starve(effects.starved);
         let (tables, code) = (&mut self.board.tables, &self.board.bus.banks);
         if effects.replayed {
@@ -197,7 +198,7 @@ impl Machine {
             return Err(Stop::Exit(code));
         }
         let repeats = insn.is_control() && self.pc == insn.pc && !insn.reads(insn.rd);
-        if repeats && !self.can_be_woken(self.csrs.enabled_interrupts()) {
+        if repeats && !insn.is_sequence() && !self.can_be_woken(self.csrs.enabled_interrupts()) {
             return Err(Stop::Stuck(Stuck::Loop { pc: insn.pc }));
         }
         if std::mem::take(&mut self.requests.pause) { Err(Stop::Paused) } else { Ok(()) }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub(crate) use self::checked::Usage;
 pub use self::checked::{Checked, Standing};
 pub use self::model::{Core, CoreError};
-use super::units::{Div, Mul, Shift};
+use super::units::{Bitmanip, Crypto, Div, Mul, Shift};
 
 const BUILTIN: &[(&str, &str)] = &[
     ("ideal", include_str!("../../cores/ideal.toml")),
@@ -37,6 +37,13 @@ pub(crate) struct Params {
     pub mul: Mul,
     #[serde(default)]
     pub div: Div,
+    #[serde(default)]
+    pub bitmanip: Bitmanip,
+    #[serde(default)]
+    pub crypto: Crypto,
+    /// Zkt is on. That is the ISA's to say, and no file's.
+    #[serde(skip)]
+    pub constant_time: bool,
     #[serde(default)]
     pub alu: Alu,
     #[serde(default)]

@@ -105,7 +105,10 @@ impl Model for FourStage {
         let core = &self.0;
         let penalty = use_penalty(core, insn);
         let mut line = Timeline { now: 0, bill };
-        let (mut decoded, refilled) = state.enter(insn.pc, insn.len, facts.fetch_wait);
+        let (mut decoded, refilled) = match facts.continues {
+            true => (state.free + 1, state.free + 1),
+            false => state.enter(insn.pc, insn.len, facts.fetch_wait),
+        };
         line.wait(Cause::Branch, refilled);
         if decoded > 1 {
             line.wait(Cause::BusWait, state.answer);

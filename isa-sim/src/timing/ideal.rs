@@ -13,7 +13,7 @@ impl Model for Ideal {
     fn retire(&self, (): &mut (), insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects {
         bill.charge(Cause::Execution, 1u8);
         bill.charge(units::cause(insn.class), facts.latency - 1);
-        bill.charge(Cause::Fetch, facts.fetch_wait);
+        bill.charge(Cause::Fetch, if facts.continues { 0 } else { facts.fetch_wait });
         bill.charge(Cause::BusWait, facts.data_wait);
         bill.charge(Cause::Accelerator, facts.hold.saturating_sub(1));
         Effects::default()

@@ -194,7 +194,8 @@ impl Model for Interlocked {
 
     fn retire(&self, state: &mut State, insn: &Insn, facts: &Facts, bill: &mut Bill) -> Effects {
         let (core, class) = (&self.0, insn.class);
-        let wait = state.fetch_wait(insn.pc, insn.len, facts.fetch_wait);
+        let wait =
+            if facts.continues { 0 } else { state.fetch_wait(insn.pc, insn.len, facts.fetch_wait) };
         let (fetch, decode) = state.issue(wait, [insn.rs1, insn.rs2]);
         let mut meter = Meter { now: 0, bill };
         meter.until(Time::from(state.request) + REFILL, Cause::Branch);

@@ -37,6 +37,8 @@ pub(crate) struct Facts {
     pub latency: u8,
     /// It is a jump or a taken branch.
     pub taken: bool,
+    /// It is a later step of a sequence, and came with the first, so it is not fetched.
+    pub continues: bool,
     /// The wait states of the memory that it was fetched from.
     pub fetch_wait: u8,
     /// Whether its first and its last halfword missed the instruction cache.

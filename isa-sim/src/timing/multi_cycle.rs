@@ -86,7 +86,7 @@ impl Model for MultiCycle {
             }
             _ => (true, None),
         };
-        if prefetches {
+        if prefetches && !facts.continues {
             bill.charge(Cause::Fetch, prefetch(behind, busy));
         }
         if let Some(cycles) = redirect {

@@ -57,7 +57,10 @@ impl Model for TwoStage {
         let core = &self.0;
         let mut line = Timeline { now: 0, bill };
         line.spend(Cause::Execution, 1);
-        let (mut decoded, refilled) = state.enter(insn.pc, insn.len, facts.fetch_wait);
+        let (mut decoded, refilled) = match facts.continues {
+            true => (state.free + 1, state.free + 1),
+            false => state.enter(insn.pc, insn.len, facts.fetch_wait),
+        };
         line.wait(Cause::Branch, refilled);
         line.wait(Cause::Fetch, decoded);
         if insn.reads(state.loaded.0) {

@@ -110,6 +110,28 @@ impl Div {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Bitmanip {
+    pub latency: Latency,
+    /// Without it, rotations go through the shifter.
+    pub rotate_latency: Option<Latency>,
+    pub count_latency: Latency,
+    pub permute_latency: Latency,
+    /// Without it, that of the longest `mul`.
+    pub clmul_latency: Option<Latency>,
+    pub czero_latency: Latency,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Crypto {
+    pub aes_latency: Latency,
+    pub sha2_latency: Latency,
+    pub sm3_latency: Latency,
+    pub sm4_latency: Latency,
+}
+
 fn bits(x: u32) -> u32 {
     32 - x.leading_zeros()
 }
@@ -123,19 +145,42 @@ fn cut_short(full: Latency, least: Option<Latency>, steps: u32) -> u8 {
 impl Params {
     /// The cycles that the instruction's unit needs for the operands `a` and `b`.
     pub fn latency(&self, insn: &Insn, a: u32, b: u32) -> u8 {
+        let (bitmanip, crypto) = (&self.bitmanip, &self.crypto);
+        // Under Zkt, every register counts as the slowest operand. Division is exempt.
+        let hidden = self.constant_time && insn.class != Class::Div && insn.spec().format.has_rs2();
+        let b = if hidden { u32::MAX } else { b };
         match insn.class {
             Class::Shift => self.shift.latency(b),
+            Class::Rotate => bitmanip.rotate_latency.map_or(self.shift.latency(b), |own| own.0),
+            Class::Bit => bitmanip.latency.0,
+            Class::Count => bitmanip.count_latency.0,
+            Class::Permute => bitmanip.permute_latency.0,
+            Class::Clmul => bitmanip.clmul_latency.unwrap_or(self.mul.latency).0,
+            Class::Select => bitmanip.czero_latency.0,
+            Class::Aes => crypto.aes_latency.0,
+            Class::Sha2 => crypto.sha2_latency.0,
+            Class::Sm3 => crypto.sm3_latency.0,
+            Class::Sm4 => crypto.sm4_latency.0,
             Class::Mul | Class::MulHigh => self.mul.latency(insn.class == Class::MulHigh, b),
             Class::Div => self.div.latency(insn, a, b),
             _ => 1,
         }
     }
 
+    /// Whether Zkt is on, and makes a unit slower than the core's file says.
+    pub fn is_slowed_by_zkt(&self) -> bool {
+        self.constant_time && (self.mul.early_out || self.shift.kind != Shifter::Barrel)
+    }
+
     /// Whether [`Self::latency`] depends on the values in registers.
     pub fn latency_varies(&self, insn: &Insn) -> bool {
         let div = &self.div;
         match insn.class {
-            Class::Shift => self.shift.kind != Shifter::Barrel && insn.spec().format.has_rs2(),
+            _ if self.constant_time && insn.class != Class::Div => false,
+            Class::Rotate if self.bitmanip.rotate_latency.is_some() => false,
+            Class::Shift | Class::Rotate => {
+                self.shift.kind != Shifter::Barrel && insn.spec().format.has_rs2()
+            }
             Class::Mul | Class::MulHigh => self.mul.early_out,
             Class::Div => {
                 div.zero_latency.is_some() || div.sign_cycles || div.early_out != EarlyOut::None
@@ -148,7 +193,7 @@ impl Params {
 /// The cause of a unit's cycles beyond the first.
 pub(super) fn cause(class: Class) -> Cause {
     match class {
-        Class::Mul | Class::MulHigh => Cause::Multiply,
+        Class::Mul | Class::MulHigh | Class::Clmul => Cause::Multiply,
         Class::Div => Cause::Divide,
         _ => Cause::Execution,
     }

@@ -25,6 +25,9 @@ pub const PIECES: &[(usize, Piece)] = &[
     (1, long_block),
     (6, multiplication),
     (2, division),
+    (6, bits_and_ciphers),
+    (2, short_extras),
+    (3, push_and_pop),
     (1, atomics),
     (1, read_csr),
     (1, write_csr),
@@ -213,6 +216,54 @@ fn multiplication(g: &mut Generator) {
 fn division(g: &mut Generator) {
     let word = multiply(g.rng.u32(4..8), g.registers());
     g.code.emit([word]);
+}
+
+/// An instruction of Zb*, Zk* or Zicond.
+fn bits_and_ciphers(g: &mut Generator) {
+    let [rd, rs1, rs2] = g.registers();
+    let names = ["sh", "ro", "c", "b", "aes", "sm", "x", "m", "pack", "z", "un", "re", "or", "se"];
+    let (name, opcode) = (g.pick(&names), g.pick(&[0x13, 0x33]));
+    // Most encodings are no instruction, and some names have only one of the two opcodes.
+    let words = std::iter::repeat_with(|| {
+        let rs2 = if opcode == 0x13 { g.rng.u32(..32) } else { rs2 };
+        r_type(opcode, g.rng.u32(..8), g.rng.u32(2..128), [rd, rs1, rs2])
+    });
+    let word =
+        words.take(2000).find(|&word| rvcost_isa_sim::disassemble(word, 0).starts_with(name));
+    g.code.emit(word);
+    g.fold(rd);
+}
+
+/// Zcb.
+fn short_extras(g: &mut Generator) {
+    if g.compressed {
+        let [first, second] = [(); 2].map(|()| g.rng.u32(2..8));
+        let access = g.pick(&[0x8000, 0x8060, 0x8420, 0x8440, 0x8840, 0x8c20]) | second << 2;
+        let unary = g.pick(&[0x9c61, 0x9c65, 0x9c69, 0x9c6d, 0x9c75]) | first << 7;
+        let word = g.pick(&[access, unary, 0x9c41 | first << 7 | second << 2]);
+        g.code.emit([word]);
+    }
+}
+
+/// Zcmp, around code that changes no saved register but the scratch one.
+fn push_and_pop(g: &mut Generator) {
+    if !g.compressed {
+        return;
+    }
+    let fields = g.rng.u32(4..16) << 4 | g.rng.u32(..4) << 2;
+    let (pop, returns) = g.pick(&[(0xba02, false), (0xbc02, true), (0xbe02, true)]);
+    let body = |g: &mut Generator| {
+        g.code.emit([0xb802 | fields]);
+        computations(g, 2);
+        g.code.emit([0xac62 | 1 << 7, pop | fields]);
+    };
+    if returns && !g.in_function {
+        let start = g.code.here() + 4;
+        over(g, |offset| jal(0, offset), body);
+        g.call((start, 1));
+    } else if !returns {
+        body(g);
+    }
 }
 
 fn atomics(g: &mut Generator) {

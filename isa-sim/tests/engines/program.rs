@@ -184,6 +184,8 @@ pub fn generate(rng: &mut Rng, turn: usize) -> Program {
         _ => g.code.emit([store(WORD, CHECKSUM, 0, EXIT)]),
     };
     assert!(g.code.here() < RAM + DATA && slow.here() < SLOW + DATA);
-    let isa = if compressed { "rv32imac" } else { "rv32ima" }.parse().unwrap();
+    let isa = if compressed { "rv32imac_zcb_zcmp" } else { "rv32ima" };
+    let constant_time = if turn % 4 == 3 { "_zkt" } else { "" };
+    let isa = format!("{isa}_b_zbc_zicond_zkn_zks_zkr{constant_time}").parse().unwrap();
     Program { isa, code: [g.code, slow], entry, ending }
 }

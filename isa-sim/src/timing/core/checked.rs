@@ -105,19 +105,13 @@ impl Checked {
     pub(super) fn exceeded_by(&self, machine: &Machine) -> Vec<String> {
         let real: Option<Isa> = self.isa.parse().ok();
         let lacks = |ext: &Ext| machine.isa.has(*ext) && !real.is_some_and(|real| real.has(*ext));
-        let mut lacking: Vec<Ext> = Ext::ALL.iter().copied().filter(lacks).collect();
-        // An extension stands for its parts.
-        let parts = |whole: Ext| format!("rv32i_{whole}").parse::<Isa>().ok();
-        for whole in lacking.clone() {
-            if lacking.contains(&whole) {
-                lacking.retain(|&ext| ext == whole || !parts(whole).is_some_and(|it| it.has(ext)));
-            }
-        }
         // One that is merely switched on changes no cycle.
-        let ran = |ext: Ext| lacks(&ext) && machine.tally.executed(ext) > 0;
-        lacking.retain(|&whole| {
-            Ext::ALL.iter().any(|&ext| ran(ext) && parts(whole).is_some_and(|it| it.has(ext)))
-        });
+        let mattered = |ext: &Ext| match ext {
+            Ext::E => false,
+            Ext::Zkt => machine.core.is_slowed_by_zkt(),
+            _ => machine.tally.executed(*ext) > 0,
+        };
+        let lacking: Vec<Ext> = Ext::ALL.iter().copied().filter(lacks).filter(mattered).collect();
         let mut reasons = Vec::new();
         if !lacking.is_empty() {
             let names: Vec<_> = lacking.iter().map(|ext| ext.name()).collect();

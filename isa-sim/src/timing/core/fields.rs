@@ -134,6 +134,16 @@ pub(super) const FIELDS: &[Field] = {
         field("div.sign_cycles", Switch, Is("false"), "negating operands or the result takes a cycle"),
         field("div.early_out", OneOf(&["none", "divisor", "quotient"]), Is("none"), "what shortens it"),
         field("div.min_latency", LATENCY, Absent, "the fewest cycles with `early_out`"),
+        field("bitmanip.latency", LATENCY, Is("1"), "cycles of bit manipulation that has no field below"),
+        field("bitmanip.rotate_latency", LATENCY, Absent, "cycles of a rotation, if not those of a shift"),
+        field("bitmanip.count_latency", LATENCY, Is("1"), "cycles of `clz`, `ctz` and `cpop`"),
+        field("bitmanip.permute_latency", LATENCY, Is("1"), "cycles of `rev8`, `brev8`, `orc.b`, `zip`, `unzip` and `xperm`"),
+        field("bitmanip.clmul_latency", LATENCY, Absent, "cycles of the three `clmul`, if not mul.latency"),
+        field("bitmanip.czero_latency", LATENCY, Is("1"), "cycles of `czero`"),
+        field("crypto.aes_latency", LATENCY, Is("1"), "cycles of an AES instruction"),
+        field("crypto.sha2_latency", LATENCY, Is("1"), "cycles of a SHA-2 instruction"),
+        field("crypto.sm3_latency", LATENCY, Is("1"), "cycles of an SM3 instruction"),
+        field("crypto.sm4_latency", LATENCY, Is("1"), "cycles of an SM4 instruction"),
         field("alu.use_penalty", PENALTY, Is("0"), "the wait of an instruction that uses any other result than a load's at once"),
         field("load.latency", LATENCY, Is("1"), "cycles of a load"),
         field("load.use_penalty", PENALTY, Is("0"), "the wait of an instruction that uses a load at once"),
@@ -169,8 +179,8 @@ impl Field {
 
     /// Whether the pipeline's timing depends on it. A file may give no other field.
     pub fn is_read_by(&self, pipeline: Kind) -> bool {
-        const EVERY: &str =
-            "misaligned shift div mul.latency mul.high_latency mul.early_out mul.min_latency";
+        const EVERY: &str = "misaligned shift div bitmanip crypto \
+             mul.latency mul.high_latency mul.early_out mul.min_latency";
         let own = match pipeline {
             Kind::Ideal => "",
             Kind::TwoStage | Kind::FourStage => "load store branch jump",

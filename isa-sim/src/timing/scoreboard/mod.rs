@@ -226,7 +226,10 @@ impl Model for Scoreboard {
         state.fetch_wait = facts.fetch_wait;
         let refill = self.icache_refill(facts.fetch_wait);
         let half_ready = || state.results.registers(half_decoded(insn)).0;
-        let arrival = state.fetch.deliver(insn, lines(facts), refill, half_ready);
+        let arrival = match facts.continues {
+            true => fetch::Arrival { at: 1, cause: Cause::Fetch, starved: None, new_word: false },
+            false => state.fetch.deliver(insn, lines(facts), refill, half_ready),
+        };
         clock.wait((arrival.at, arrival.cause));
         self.stall(state, insn, facts, &mut clock);
 

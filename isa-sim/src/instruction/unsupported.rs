@@ -1,0 +1,32 @@
+//! Recognises the standard instructions and CSRs that are not simulated.
+
+use super::length;
+use crate::Unsupported::{self, FloatingPoint, Supervisor, Vectors};
+
+/// What the bits belong to, given that no table has them.
+pub(super) fn instruction(word: u32) -> Option<Unsupported> {
+    if length(word) == 2 {
+        // Loads and stores: an odd funct3 in quadrants 0 and 2.
+        return (word & 0x2001 == 0x2000).then_some(FloatingPoint);
+    }
+    let funct3 = word >> 12 & 7;
+    match word & 0x7f {
+        0x07 | 0x27 if (1..=4).contains(&funct3) => Some(FloatingPoint),
+        0x43 | 0x47 | 0x4b | 0x4f | 0x53 => Some(FloatingPoint),
+        0x07 | 0x27 | 0x57 | 0x77 => Some(Vectors),
+        // `sret` and `sfence.vma`.
+        _ if word == 0x1020_0073 || word & 0xfe00_7fff == 0x1200_0073 => Some(Supervisor),
+        _ => None,
+    }
+}
+
+/// What a CSR that the hart lacks belongs to.
+pub(crate) fn csr(number: u32) -> Option<Unsupported> {
+    match number {
+        0x001..=0x003 => Some(FloatingPoint),
+        0x008..=0x00a | 0x00f | 0xc20..=0xc22 => Some(Vectors),
+        // 0x302 and 0x303 delegate traps to it.
+        0x100..=0x1ff | 0x302 | 0x303 => Some(Supervisor),
+        _ => None,
+    }
+}
