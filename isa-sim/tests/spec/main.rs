@@ -1,7 +1,9 @@
 //! The hart against the RISC-V specifications, and the co-processor port against Rocket's rules.
 
+mod algorithms;
 mod coprocessor;
 mod counters;
+mod extensions;
 mod map;
 mod stops;
 #[path = "../support/mod.rs"]

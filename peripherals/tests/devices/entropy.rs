@@ -106,3 +106,18 @@ proptest! {
         prop_assert_eq!(drawn, STREAM);
     }
 }
+
+#[test]
+fn seed_gets_the_same_stream_in_halves_whenever_it_asks() {
+    for gap in [0, 1_000_000] {
+        let (mut trng, mut now) = (Trng::new(&TrngConfig::default(), 7, 1), 0);
+        let replies = [(); 32].map(|()| {
+            let reply = trng.entropy(now).unwrap();
+            now += u64::from(reply.wait_cycles) + gap;
+            reply
+        });
+        let halves = replies.map(|reply| hex::encode((reply.value as u16).to_le_bytes()));
+        assert_eq!(halves.concat(), STREAM);
+        assert_eq!([15, 16].map(|at| replies[at].wait_cycles), [0, 80_649]);
+    }
+}

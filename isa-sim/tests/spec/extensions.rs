@@ -1,0 +1,240 @@
+//! What QEMU 7.2 cannot vouch for: E, Zcb, Zcmp, Zicond, Zkr and Zkt, gating, and costs.
+
+use rvcost_isa_sim::{
+    Core, Exception, Ext, Illegal, Isa, Machine, Standing, Stop, Unsupported, disassemble,
+};
+
+use crate::support::RAM;
+use crate::support::asm::*;
+use crate::{DATA, Outcome, Setup, program, with_handler};
+
+fn run(isa: &'static str, main: &[u32]) -> Outcome {
+    Setup { isa, ..program(main) }.run()
+}
+
+/// Why the instruction is illegal, if it is.
+fn refusal(isa: &'static str, word: u32) -> Option<Illegal> {
+    let Stop::Fault(fault) = run(isa, &[word]).stop else { return None };
+    let Exception::Illegal { why, .. } = fault.exception else { return None };
+    Some(why)
+}
+
+const ROL: u32 = 0x60c5_9533;
+const CLMUL: u32 = 0x0ac5_9533;
+const READ_SEED: u32 = 0x0150_1573;
+/// With {ra, s0-s2} and 32 bytes.
+const PUSH: u32 = 0xb876;
+const POP: u32 = 0xba76;
+const POPRETZ: u32 = 0xbc76;
+const POPRET: u32 = 0xbe76;
+
+#[test]
+fn each_extension_is_a_switch() {
+    for (word, needs, on, off) in [
+        (0x20c5_a533, Ext::Zba, "rv32i_zba", "rv32i_zbb_zbs"),
+        (ROL, Ext::Zbb, "rv32i_zbkb", "rv32i_zba_zbs"),
+        (0x6005_9513, Ext::Zbb, "rv32ib", "rv32i_zk"),
+        (0x08c5_c533, Ext::Zbkb, "rv32i_zks", "rv32ib"),
+        (CLMUL, Ext::Zbc, "rv32i_zbkc", "rv32ib"),
+        (0x0ac5_a533, Ext::Zbc, "rv32i_zbc", "rv32i_zbkc"),
+        (0x28c5_c533, Ext::Zbkx, "rv32i_zkn", "rv32i_zbkb"),
+        (0x28c5_9533, Ext::Zbs, "rv32i_zbs", "rv32i_zbb"),
+        (0x22c5_8533, Ext::Zkne, "rv32i_zkne", "rv32i_zknd"),
+        (0x2ac5_8533, Ext::Zknd, "rv32i_zk", "rv32i_zkne"),
+        (0x1005_9513, Ext::Zknh, "rv32i_zknh", "rv32i_zks"),
+        (0x30c5_8533, Ext::Zksed, "rv32i_zksed", "rv32i_zk"),
+        (0x1085_9513, Ext::Zksh, "rv32i_zksh", "rv32i_zksed"),
+        (0x0ec5_d533, Ext::Zicond, "rv32i_zicond", "rv32ib"),
+        (READ_SEED, Ext::Zkr, "rv32i_zk", "rv32i_zkn"),
+        (0x9d61, Ext::Zcb, "rv32i_zcb", "rv32ic_zcmp"),
+        (0x9d69, Ext::Zbb, "rv32i_zcb_zbb", "rv32i_zcb_zbkb"),
+        (0x9d4d, Ext::M, "rv32i_zcb_zmmul", "rv32i_zcb"),
+        (PUSH, Ext::Zcmp, "rv32i_zcmp", "rv32ic_zcb"),
+    ] {
+        assert_eq!(refusal(on, word), None, "{word:#x} on {on}");
+        let why = refusal(off, word);
+        assert!(matches!(why, Some(Illegal::Disabled { needs: it, .. }) if it == needs), "{why:?}");
+    }
+    assert!([Ext::E, Ext::Zcmp, Ext::Zkt].iter().all(|&ext| !Isa::all().has(ext)));
+    assert_eq!(Isa::all().to_string().parse(), Ok(Isa::all()));
+}
+
+#[test]
+fn rv32e_has_sixteen_registers() {
+    for word in [add(16, 1, 1), add(1, 16, 1), store(WORD, 16, 0, 0), 0x4805] {
+        assert_eq!(refusal("rv32ec", word), Some(Illegal::NoSuchRegister { register: 16 }));
+    }
+    assert_eq!(refusal("rv32e_zcmp", PUSH), Some(Illegal::NoSuchRegister { register: 18 }));
+    // Immediates in the place of a register may be large.
+    let outcome = run("rv32e", &[csrwi(MSCRATCH, 31), slli(15, 0, 31), csrr(10, MISA)]);
+    assert_eq!((outcome.stop, outcome.x[10]), (Stop::Exit(0), 0x4000_0010));
+}
+
+#[test]
+fn what_is_not_simulated_is_named() {
+    use Unsupported::{FloatingPoint, Supervisor, Vectors};
+    // flw, fadd.s, fmadd.d, c.flwsp, c.fld, a c.fsdsp that looks like cm.push, and fcsr.
+    let floats = [0x0005_2007, 0x0010_7053, 0x1210_7043, 0x6002, 0x2000, PUSH, csrr(10, 3)];
+    // vsetvli, vle8.v and vlenb; sret, sfence.vma, satp and medeleg.
+    let vectors = [0x0c05_7557, 0x0205_0007, csrr(10, 0xc22)];
+    let supervisor = [0x1020_0073, 0x1200_0073, csrw(0x180, 0), csrw(0x302, 0)];
+    for (words, part) in
+        [(&floats[..], FloatingPoint), (&vectors, Vectors), (&supervisor, Supervisor)]
+    {
+        for &word in words {
+            assert_eq!(refusal("rv32gcv", word), Some(Illegal::Unsupported(part)), "{word:#x}");
+        }
+    }
+}
+
+#[test]
+fn short_forms_stand_for_what_the_specification_says() {
+    for (word, text) in [
+        (0x81c8, "lbu a0, 1(a1)"),
+        (0x81a8, "lbu a0, 2(a1)"),
+        (0x85a8, "lhu a0, 2(a1)"),
+        (0x85e8, "lh a0, 2(a1)"),
+        (0x89e8, "sb a0, 3(a1)"),
+        (0x8da8, "sh a0, 2(a1)"),
+        (0x8dc8, ".2byte 0x8dc8"),
+        (0x9d61, "andi a0, a0, 255"),
+        (0x9d65, "sext.b a0, a0"),
+        (0x9d69, "zext.h a0, a0"),
+        (0x9d6d, "sext.h a0, a0"),
+        (0x9d71, ".2byte 0x9d71"),
+        (0x9d75, "xori a0, a0, -1"),
+        (0x9d4d, "mul a0, a0, a1"),
+        (0xb842, "cm.push {ra}, -16"),
+        (0xb8fe, "cm.push {ra, s0-s11}, -112"),
+        (0xba82, "cm.pop {ra, s0-s3}, 32"),
+        (0xbc5a, "cm.popretz {ra, s0}, 48"),
+        (0xbe32, ".2byte 0xbe32"),
+        (0xacbe, "cm.mvsa01 s1, s7"),
+        (0xaca6, ".2byte 0xaca6"),
+        (0xace6, "cm.mva01s s1, s1"),
+    ] {
+        assert_eq!(disassemble(word, 0), text);
+    }
+}
+
+#[test]
+fn czero_tests_its_second_operand() {
+    let czero = |funct3, rd, rs2| r_type(0x33, funct3, 7, [rd, 1, rs2]);
+    let main = [addi(1, 0, 9), czero(5, 10, 0), czero(5, 11, 1), czero(7, 12, 0), czero(7, 13, 1)];
+    assert_eq!(run("rv32i_zicond", &main).x[10..14], [0, 9, 9, 0]);
+}
+
+#[test]
+fn push_and_pop_keep_the_frame_of_the_specification() {
+    // The return skips the word behind the pop.
+    for (pop, a0, skipped) in [(POP, 8, 1), (POPRET, 8, 0), (POPRETZ, 0, 0)] {
+        let mut main = [li(2, DATA), li(1, RAM + 64)].concat();
+        main.extend([addi(8, 0, 8), addi(9, 0, 9), addi(18, 0, 18), PUSH]);
+        main.extend([28, 24, 20, 16].map(|at| load(WORD, 11 + at as u32 / 4 - 4, 2, at)));
+        // cm.mva01s s0, s2; cm.mvsa01 s1, s3.
+        main.extend([0xac6a, 0xacae, addi(1, 0, 0), pop, addi(5, 0, 1)]);
+        let outcome = run("rv32i_zcmp", &main);
+        assert_eq!(outcome.stop, Stop::Exit(0));
+        let x = outcome.x;
+        assert_eq!([x[1], x[2], x[5], x[9], x[19]], [RAM + 64, DATA, skipped, 9, 18]);
+        assert_eq!(x[10..15], [a0, 18, 8, 9, 18]);
+        assert_eq!(outcome.machine.tally().executed(Ext::Zcmp), 4);
+    }
+}
+
+#[test]
+fn a_push_that_faults_leaves_sp() {
+    let main = [&li(2, RAM + 4)[..], &[PUSH]].concat();
+    let setup = with_handler(crate::HANDLER, &main, &[csrr(10, MCAUSE), csrr(11, MTVAL)]);
+    let x = Setup { isa: "rv32i_zcmp", ..setup }.run().x;
+    assert_eq!([x[2], x[10], x[11]], [RAM + 4, 7, RAM - 4]);
+}
+
+#[test]
+fn a_popret_may_return_to_itself() {
+    let (first, last) = (li(1, RAM + 30), li(1, RAM + 32));
+    // Two pushes, and a pop that runs twice.
+    let main = [&li(2, DATA)[..], &last, &[PUSH], &first, &[PUSH, C_NOP, POPRET]].concat();
+    let outcome = run("rv32i_zcmp", &main);
+    assert_eq!((outcome.stop, outcome.x[2]), (Stop::Exit(0), DATA));
+}
+
+#[test]
+fn push_and_pop_cost_what_they_stand_for() {
+    let slots = [(18, -4), (9, -8), (8, -12), (1, -16)];
+    let stores = slots.map(|(register, at)| store(WORD, register, 2, at));
+    let loads = slots.map(|(register, at)| load(WORD, register, 2, 32 + at));
+    let long = [&stores[..], &[addi(2, 2, -32), NOP], &loads, &[addi(2, 2, 32)]].concat();
+    for core in Core::builtin_names() {
+        // The second round finds the caches warm.
+        let cycles = |body: &[u32]| {
+            let length = body.iter().map(|word| if word & 3 == 3 { 4 } else { 2 }).sum::<i32>();
+            let tail = [addi(5, 5, -1), branch(BNE, 5, 0, -length - 8)];
+            let main = [&li(2, DATA)[..], &[addi(5, 0, 2), addi(6, 0, 1)], body, &tail].concat();
+            let outcome = Setup { isa: "rv32i_zcmp", core, ..program(&main) }.run();
+            outcome.cycle_of(tail[0]) - outcome.cycle_of(addi(6, 0, 1))
+        };
+        let (short, long) = (cycles(&[PUSH, NOP, POP]), cycles(&long));
+        // Alignment of the code may differ by a cycle or two.
+        assert!(short.abs_diff(long) <= 2 && short >= 11, "{core}: {short} against {long}");
+    }
+}
+
+#[test]
+fn seed_must_be_written_and_is_dead_without_a_source() {
+    assert_eq!(refusal("rv32i_zkr", csrr(10, 0x15)), Some(Illegal::SeedNotWritten));
+    assert_eq!(run("rv32i_zkr", &[READ_SEED]).x[10], 3 << 30);
+}
+
+/// A machine that has run `word` twice, the second time on the first's result.
+fn twice(core: &Core, isa: &str, word: u32, rs2: u32) -> Machine {
+    let mut bus = rvcost_isa_sim::Bus::new(vec![rvcost_isa_sim::Memory::ram("", RAM, 64)]).unwrap();
+    let mut code = Code::at(RAM);
+    code.emit([NOP, word, add(11, 10, 0), word, add(11, 10, 0), EBREAK]);
+    bus.write(RAM, &code.bytes).unwrap();
+    let mut machine = Machine::new(isa.parse().unwrap(), core, Default::default(), bus, RAM);
+    machine.set_register(12, rs2);
+    machine.run(u64::MAX);
+    assert_eq!(machine.instructions(), 5);
+    machine
+}
+
+#[test]
+fn every_class_has_a_latency_on_every_core() {
+    for (key, word) in [
+        ("bitmanip.latency", 0x20c5_a533),
+        ("bitmanip.rotate_latency", ROL),
+        ("bitmanip.count_latency", 0x6005_9513),
+        ("bitmanip.permute_latency", 0x6985_d513),
+        ("bitmanip.clmul_latency", CLMUL),
+        ("bitmanip.czero_latency", 0x0ec5_d533),
+        ("crypto.aes_latency", 0x22c5_8533),
+        ("crypto.sha2_latency", 0x1005_9513),
+        ("crypto.sm3_latency", 0x1085_9513),
+        ("crypto.sm4_latency", 0x30c5_8533),
+    ] {
+        for name in Core::builtin_names() {
+            let [fast, slow] = ["5", "15"].map(|cycles| {
+                let core = Core::builtin(name).unwrap().with(&[(key, cycles)]).unwrap();
+                twice(&core, "rv32ib_zicond_zkn_zks", word, 0).now()
+            });
+            assert_eq!(slow - fast, 20, "{key} on {name}");
+        }
+    }
+}
+
+#[test]
+fn zkt_hides_operands_from_the_clock() {
+    let serial = Core::builtin("picorv32").unwrap();
+    let early = Core::builtin("ibex").unwrap();
+    let early = early.with(&[("mul.latency", "33"), ("mul.early_out", "true")]).unwrap();
+    let sll = r_type(0x33, 1, 0, [10, 11, 12]);
+    for (core, word) in [(&serial, sll), (&serial, ROL), (&early, multiply(0, [10, 11, 12]))] {
+        let cycles = |isa| [1, u32::MAX].map(|rs2| twice(core, isa, word, rs2).now());
+        let [short, long] = cycles("rv32imb");
+        assert!(short < long);
+        assert_eq!(cycles("rv32imb_zkt"), [long; 2]);
+    }
+    let standing = serial.standing(&twice(&serial, "rv32i_zkt", sll, 1));
+    assert!(matches!(standing, Standing::Extrapolated(why) if why[0].contains("Zkt")));
+}
