@@ -69,6 +69,8 @@ fn every_field_that_a_core_accepts_changes_its_cycles() {
         for key in Core::builtin(name).unwrap().keys().filter(|key| !is_size(key)) {
             let (values, needs) = match key {
                 "misaligned" => continue,
+                // The file has no such instructions. The tests of `isa-sim` try these fields.
+                _ if key.starts_with("bitmanip.") || key.starts_with("crypto.") => continue,
                 "shift.kind" => ("barrel,serial", ""),
                 "mul.early_out" | "mul.pipelined" => ("false,true", "mul.latency=20"),
                 "div.sign_cycles" | "div.early_out" => ("false,true", "div.latency=35"),

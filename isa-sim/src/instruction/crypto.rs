@@ -55,6 +55,12 @@ fn rotations(word: u32, left: &[u32]) -> u32 {
     left.iter().fold(word, |sum, &amount| sum ^ word.rotate_left(amount))
 }
 
+/// SM4 is defined on big-endian words, and the instructions take them as `lw` loads them.
+#[inline]
+fn sm4_linear(byte: u8, left: &[u32]) -> u32 {
+    rotations(u32::from(byte) << 24, left).swap_bytes()
+}
+
 const fn by_byte(
     name: &'static str,
     bits: u32,
@@ -87,10 +93,10 @@ pub(super) const fn ciphers<const BS: u32>() -> [Spec; 6] {
             round::<BS>(a, b, 1, |x| mix(x, [14, 9, 13, 11]))
         }),
         by_byte("sm4ed", BS << 30 | 0x3000_0033, &[Zksed], Sm4, |a, b| {
-            round::<BS>(a, b, 2, |x| rotations(x.into(), &[2, 10, 18, 24]))
+            round::<BS>(a, b, 2, |x| sm4_linear(x, &[2, 10, 18, 24]))
         }),
         by_byte("sm4ks", BS << 30 | 0x3400_0033, &[Zksed], Sm4, |a, b| {
-            round::<BS>(a, b, 2, |x| rotations(x.into(), &[13, 23]))
+            round::<BS>(a, b, 2, |x| sm4_linear(x, &[13, 23]))
         }),
     ]
 }

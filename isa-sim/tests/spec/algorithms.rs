@@ -82,7 +82,10 @@ fn sm4() {
     let mut key = words(
         0x0123_4567_89ab_cdef_fedc_ba98_7654_3210 ^ 0xa3b1_bac6_56aa_3350_677d_9197_b270_22dc,
     );
-    let round = |op, [a, b, c, d]: [u32; 4], key| [b, c, d, each_byte(op, a, |_| b ^ c ^ d ^ key)];
+    let round = |op, [a, b, c, d]: [u32; 4], key| {
+        let mixed = u32::swap_bytes(b ^ c ^ d ^ key);
+        [b, c, d, each_byte(op, a.swap_bytes(), |_| mixed).swap_bytes()]
+    };
     for at in 0..32 {
         let constant = u32::from_be_bytes([0, 1, 2, 3].map(|byte| ((4 * at + byte) * 7) as u8));
         key = round(SM4KS, key, constant);
