@@ -154,7 +154,9 @@ fn check_reach(tallies: &[Tally], finished: usize) {
     for &cause in Cause::ALL {
         assert!(is_common(&|tally| tally.cause(cause)), "few runs spend a cycle on {cause:?}");
     }
-    for ext in [Ext::I, Ext::M, Ext::A, Ext::C, Ext::Zicsr, Ext::Zifencei] {
+    for ext in
+        [Ext::I, Ext::M, Ext::A, Ext::C, Ext::Zicsr, Ext::Zifencei, Ext::Zbb, Ext::Zcb, Ext::Zcmp]
+    {
         assert!(is_common(&|tally| tally.executed(ext)), "few runs use {ext:?}");
     }
 }
