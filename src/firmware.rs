@@ -57,7 +57,7 @@ impl Firmware {
     }
 }
 
-/// The ISA that a file says it was built for, or every extension if it does not say.
+/// The ISA that a file says it was built for, or every harmless extension if it does not say.
 pub(crate) fn declared_isa(image: &Image) -> Result<Isa> {
     match image.arch() {
         None => Ok(Isa::all()),

@@ -227,3 +227,15 @@ fn the_guest_reads_causes_from_its_event_counters() {
         );
     }
 }
+
+#[test]
+fn a_report_counts_each_enabled_extension() {
+    let done = rvcost("run hello.elf --isa rv32im_zkn --json -").says(&["by extension: M "]);
+    let report = done.json();
+    let counts = report["extensions"].as_object().unwrap();
+    let names: Vec<_> = counts.keys().map(String::as_str).collect();
+    assert_eq!(names.join(" "), "I M Zbkb Zbkc Zbkx Zicsr Zifencei Zknd Zkne Zknh");
+    assert_eq!(counts["Zkne"], 0);
+    let sum: u64 = counts.values().map(|count| count.as_u64().unwrap()).sum();
+    assert_eq!(report["instructions"], sum);
+}
