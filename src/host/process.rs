@@ -86,7 +86,7 @@ impl Layout {
         let start = data_end.next_multiple_of(ALIGNMENT.into()).min(end.into()) as u32;
 
         let top = symbol(image, STACK_TOPS).unwrap_or(end);
-        if !(start..=end).contains(&top) {
+        if top <= start || top > end {
             return Self { heap: start..end, stack: 0..top };
         }
         let named = symbol(image, HEAP_ENDS).filter(|named| (start..=top).contains(named));
