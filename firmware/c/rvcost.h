@@ -1,0 +1,313 @@
+/* Regions and the devices of rvcost's platform `virt`, for C and C++ under GCC or Clang.
+ *
+ * This file stands alone: it needs neither a C library nor the rest of the kit, and no extension
+ * in -march. docs/devices.md describes the registers.
+ *
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ */
+#ifndef RVCOST_H
+#define RVCOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* For a platform that moves a device, define its address before including this file. */
+#ifndef RVCOST_FINISHER
+#define RVCOST_FINISHER 0x00100000u
+#endif
+#ifndef RVCOST_CLINT
+#define RVCOST_CLINT 0x02000000u
+#endif
+#ifndef RVCOST_TRNG
+#define RVCOST_TRNG 0x04000000u
+#endif
+#ifndef RVCOST_PUF
+#define RVCOST_PUF 0x04001000u
+#endif
+#ifndef RVCOST_LINK
+#define RVCOST_LINK 0x04002000u
+#endif
+#ifndef RVCOST_UART
+#define RVCOST_UART 0x10000000u
+#endif
+
+#define RVCOST_REG8(device, offset) (*(volatile uint8_t *)(uintptr_t)((device) + (offset)))
+#define RVCOST_REG32(device, offset) (*(volatile uint32_t *)(uintptr_t)((device) + (offset)))
+
+/* Regions */
+
+/* Begins a region. `name` is a string literal without quotes, backslashes, braces, `|` or `%`.
+ * The mark is a HINT, which real cores ignore. The name goes into a section that is not loaded,
+ * and that the flag R saves from --gc-sections. */
+#define RVCOST_BEGIN(name)                                              \
+    __asm__ volatile("1: slti x0, x0, 0x5b0\n"                          \
+                     ".pushsection .rvcost.regions, \"R\", @progbits\n" \
+                     ".balign 4, 0\n"                                   \
+                     ".4byte 1b\n"                                      \
+                     ".asciz \"" name "\"\n"                            \
+                     ".balign 4, 0\n"                                   \
+                     ".popsection" ::: "memory")
+
+/* Ends the innermost open region. */
+#define RVCOST_END() __asm__ volatile("slti x0, x0, 0x5b1" ::: "memory")
+
+/* Makes the optimiser assume that a variable is read and changed here. Without it, work on local
+ * variables can be folded, or moved out of a region. Use it on the inputs after RVCOST_BEGIN, and
+ * on the results before RVCOST_END. */
+#define RVCOST_KEEP(variable) __asm__ volatile("" : : "r"(&(variable)) : "memory")
+
+/* CSRs, by number. `.insn` assembles whether or not -march names Zicsr. */
+
+#define RVCOST_MSTATUS 0x300
+#define RVCOST_MIE 0x304
+#define RVCOST_MTVEC 0x305
+#define RVCOST_MEPC 0x341
+#define RVCOST_MCAUSE 0x342
+#define RVCOST_MTVAL 0x343
+#define RVCOST_MIP 0x344
+#define RVCOST_MCYCLE 0xb00
+#define RVCOST_MINSTRET 0xb02
+
+#define RVCOST_CSR_(funct3, csr, operand)                                          \
+    __extension__({                                                                \
+        uint32_t rvcost_old_;                                                      \
+        __asm__ volatile(".insn i 0x73, " #funct3 ", %0, %z1, %2"                  \
+                         : "=r"(rvcost_old_)                                       \
+                         : "rJ"((uint32_t)(operand)), "i"(((csr) ^ 0x800) - 0x800) \
+                         : "memory");                                              \
+        rvcost_old_;                                                               \
+    })
+
+/* Each gives the register's old value. */
+#define RVCOST_CSR_WRITE(csr, value) RVCOST_CSR_(1, csr, value)
+#define RVCOST_CSR_SET(csr, bits) RVCOST_CSR_(2, csr, bits)
+#define RVCOST_CSR_CLEAR(csr, bits) RVCOST_CSR_(3, csr, bits)
+#define RVCOST_CSR_READ(csr)                            \
+    __extension__({                                     \
+        uint32_t rvcost_value_;                         \
+        __asm__ volatile(".insn i 0x73, 2, %0, x0, %1"  \
+                         : "=r"(rvcost_value_)          \
+                         : "i"(((csr) ^ 0x800) - 0x800) \
+                         : "memory");                   \
+        rvcost_value_;                                  \
+    })
+
+/* Returns a running 64-bit count, and reads again if its low half wrapped meanwhile. */
+#define RVCOST_RETURN_COUNT_(read_low, read_high)                 \
+    for (;;) {                                                    \
+        uint32_t high = read_high, low = read_low;                \
+        if (high == read_high) return (uint64_t)high << 32 | low; \
+    }
+
+static inline uint64_t rvcost_cycles(void) {
+    RVCOST_RETURN_COUNT_(RVCOST_CSR_READ(RVCOST_MCYCLE), RVCOST_CSR_READ(RVCOST_MCYCLE + 0x80))
+}
+
+static inline uint64_t rvcost_instructions(void) {
+    RVCOST_RETURN_COUNT_(RVCOST_CSR_READ(RVCOST_MINSTRET), RVCOST_CSR_READ(RVCOST_MINSTRET + 0x80))
+}
+
+/* Interrupts, as bits of mie and mip */
+
+#define RVCOST_IRQ_SOFTWARE (1u << 3)
+#define RVCOST_IRQ_TIMER (1u << 7)
+#define RVCOST_IRQ_EXTERNAL (1u << 11)
+
+/* Sleeps until one of these interrupts is pending. No handler runs meanwhile. */
+static inline void rvcost_wait_for(uint32_t interrupts) {
+    uint32_t status = RVCOST_CSR_CLEAR(RVCOST_MSTATUS, 8);
+    uint32_t enabled = RVCOST_CSR_WRITE(RVCOST_MIE, interrupts);
+    while (!(RVCOST_CSR_READ(RVCOST_MIP) & interrupts)) __asm__ volatile("wfi");
+    RVCOST_CSR_WRITE(RVCOST_MIE, enabled);
+    RVCOST_CSR_SET(RVCOST_MSTATUS, status & 8);
+}
+
+/* Test finisher */
+
+/* Ends the run. The device carries 16 bits; a code that does not fit becomes 0xffff. */
+__attribute__((noreturn)) static inline void rvcost_exit(int code) {
+    uint32_t status = (uint32_t)code > 0xffff ? 0xffff : (uint32_t)code;
+    for (;;) RVCOST_REG32(RVCOST_FINISHER, 0) = status ? status << 16 | 0x3333 : 0x5555;
+}
+
+/* UART */
+
+static inline void rvcost_putchar(char byte) {
+    while (!(RVCOST_REG8(RVCOST_UART, 5) & 0x20)) {}
+    RVCOST_REG8(RVCOST_UART, 0) = (uint8_t)byte;
+}
+
+/* The next received byte, or -1 if none waits. */
+static inline int rvcost_getchar(void) {
+    return RVCOST_REG8(RVCOST_UART, 5) & 1 ? RVCOST_REG8(RVCOST_UART, 0) : -1;
+}
+
+static inline void rvcost_print(const char *text) {
+    while (*text) rvcost_putchar(*text++);
+}
+
+static inline void rvcost_print_hex(const void *bytes, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        uint8_t byte = ((const uint8_t *)bytes)[i];
+        rvcost_putchar("0123456789abcdef"[byte >> 4]);
+        rvcost_putchar("0123456789abcdef"[byte & 15]);
+    }
+}
+
+/* Subtracts powers of ten, so that it needs no division routine. */
+static inline void rvcost_print_decimal(uint64_t number) {
+    uint64_t powers[20];
+    int top = 0;
+    for (powers[0] = 1; top < 19 && powers[top] * 10 <= number; top++)
+        powers[top + 1] = powers[top] * 10;
+    for (; top >= 0; top--) {
+        char digit = '0';
+        for (; number >= powers[top]; digit++) {
+            number -= powers[top];
+            RVCOST_KEEP(number);
+        }
+        rvcost_putchar(digit);
+    }
+}
+
+/* CLINT. Times are in ticks of mtime: 10 MHz, unless the platform says otherwise. */
+
+#define RVCOST_NEVER UINT64_MAX
+
+static inline uint64_t rvcost_time(void) {
+    RVCOST_RETURN_COUNT_(RVCOST_REG32(RVCOST_CLINT, 0xbff8), RVCOST_REG32(RVCOST_CLINT, 0xbffc))
+}
+
+/* The timer interrupt is pending from this time on. */
+static inline void rvcost_set_timer(uint64_t time) {
+    /* In this order, no value in between is earlier than both the old and the new one. */
+    RVCOST_REG32(RVCOST_CLINT, 0x4000) = UINT32_MAX;
+    RVCOST_REG32(RVCOST_CLINT, 0x4004) = (uint32_t)(time >> 32);
+    RVCOST_REG32(RVCOST_CLINT, 0x4000) = (uint32_t)time;
+}
+
+/* Uses the timer, and leaves it off. */
+static inline void rvcost_sleep(uint32_t ticks) {
+    uint32_t status = RVCOST_CSR_CLEAR(RVCOST_MSTATUS, 8);
+    rvcost_set_timer(rvcost_time() + ticks);
+    rvcost_wait_for(RVCOST_IRQ_TIMER);
+    rvcost_set_timer(RVCOST_NEVER);
+    RVCOST_CSR_SET(RVCOST_MSTATUS, status & 8);
+}
+
+static inline void rvcost_set_software_interrupt(bool pending) {
+    RVCOST_REG32(RVCOST_CLINT, 0) = pending;
+}
+
+/* TRNG. Simulated entropy follows from --seed: never use it for real keys. */
+
+/* Starts a request, so that other work can hide its latency. */
+static inline void rvcost_trng_start(void) { RVCOST_REG32(RVCOST_TRNG, 0) = 1; }
+
+static inline bool rvcost_trng_ready(void) { return RVCOST_REG32(RVCOST_TRNG, 4) & 1; }
+
+/* Stalls until there is a word. */
+static inline uint32_t rvcost_trng_word(void) { return RVCOST_REG32(RVCOST_TRNG, 8); }
+
+static inline void rvcost_random(void *bytes, size_t length) {
+    uint32_t word = 0;
+    for (size_t i = 0; i < length; i++, word >>= 8) {
+        if (i % 4 == 0) word = rvcost_trng_word();
+        ((uint8_t *)bytes)[i] = (uint8_t)word;
+    }
+}
+
+/* PUF */
+
+static inline void rvcost_puf_start(const uint8_t challenge[8]) {
+    for (unsigned i = 0; i < 8; i += 4) {
+        uint32_t word = 0;
+        for (unsigned j = 4; j--;) word = word << 8 | challenge[i + j];
+        RVCOST_REG32(RVCOST_PUF, 8 + i) = word;
+    }
+    RVCOST_REG32(RVCOST_PUF, 0) = 1;
+}
+
+static inline bool rvcost_puf_ready(void) { return RVCOST_REG32(RVCOST_PUF, 4) & 1; }
+
+/* Stalls until there is a response. */
+static inline void rvcost_puf_response(uint8_t response[32]) {
+    uint32_t word = 0;
+    for (unsigned i = 0; i < 32; i++, word >>= 8) {
+        if (i % 4 == 0) word = RVCOST_REG32(RVCOST_PUF, 0x20 + i);
+        response[i] = (uint8_t)word;
+    }
+}
+
+/* Link port */
+
+#define RVCOST_BROADCAST UINT32_MAX
+
+/* This node's number. */
+static inline uint32_t rvcost_link_address(void) { return RVCOST_REG32(RVCOST_LINK, 0x04); }
+
+static inline void rvcost_link_send(uint32_t to, const void *bytes, size_t length) {
+    RVCOST_REG32(RVCOST_LINK, 0x08) = to;
+    for (size_t i = 0; i < length; i++)
+        RVCOST_REG8(RVCOST_LINK, 0x0c) = ((const uint8_t *)bytes)[i];
+    RVCOST_REG32(RVCOST_LINK, 0x10) = 1;
+}
+
+static inline bool rvcost_link_has_message(void) { return RVCOST_REG32(RVCOST_LINK, 0) & 1; }
+
+/* Sleeps until a message comes, and returns its whole length. What does not fit is dropped.
+ * `from` may be null. */
+static inline size_t rvcost_link_receive(uint32_t *from, void *bytes, size_t capacity) {
+    while (!rvcost_link_has_message()) rvcost_wait_for(RVCOST_IRQ_EXTERNAL);
+    size_t length = RVCOST_REG32(RVCOST_LINK, 0x14);
+    if (from) *from = RVCOST_REG32(RVCOST_LINK, 0x18);
+    for (size_t i = 0; i < length && i < capacity; i++)
+        ((uint8_t *)bytes)[i] = RVCOST_REG8(RVCOST_LINK, 0x1c);
+    RVCOST_REG32(RVCOST_LINK, 0x20) = 1;
+    return length;
+}
+
+/* EC accelerator, on secp256k1. Run with --accelerator. */
+
+/* Integers are big-endian. The point at infinity is all zeros. */
+typedef struct __attribute__((aligned(4))) {
+    uint8_t bytes[32];
+} rvcost_scalar;
+
+typedef struct __attribute__((aligned(4))) {
+    uint8_t x[32], y[32];
+} rvcost_point;
+
+/* A command that fails writes nothing. */
+typedef enum {
+    RVCOST_EC_DONE,
+    RVCOST_EC_BAD_POINT,
+    RVCOST_EC_BAD_SCALAR,
+    RVCOST_EC_BAD_ADDRESS,
+    RVCOST_EC_BAD_COMMAND
+} rvcost_ec_status;
+
+#define RVCOST_RETURN_EC_(funct7, result, left, right)            \
+    uint32_t status;                                              \
+    __asm__ volatile("fence\n"                                    \
+                     ".insn r 0x0b, 2, 0, x0, %1, x0\n"           \
+                     ".insn r 0x0b, 7, " #funct7 ", %0, %2, %3\n" \
+                     "fence"                                      \
+                     : "=r"(status)                               \
+                     : "r"(result), "r"(left), "r"(right)         \
+                     : "memory");                                 \
+    return (rvcost_ec_status)status;
+
+static inline rvcost_ec_status rvcost_ec_multiply(rvcost_point *product,
+                                                  const rvcost_scalar *scalar,
+                                                  const rvcost_point *point) {
+    RVCOST_RETURN_EC_(1, product, scalar, point)
+}
+
+static inline rvcost_ec_status rvcost_ec_add(rvcost_point *sum, const rvcost_point *a,
+                                             const rvcost_point *b) {
+    RVCOST_RETURN_EC_(2, sum, a, b)
+}
+
+#endif
