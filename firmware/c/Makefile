@@ -17,7 +17,8 @@ ABI := $(if $(filter rv32e%,$(ISA)),ilp32e,ilp32)
 # Arithmetic that the ISA lacks comes from libgcc. GCC 12 finds an RV32 one only for an -march that
 # it was built for, so ask for the one with the same base and M, which every toolchain has.
 LETTERS := $(patsubst rv32%,%,$(firstword $(subst _, ,$(ISA))))
-BASE    := $(if $(filter e%,$(LETTERS)),rv32e,rv32i)$(if $(findstring m,$(LETTERS))$(findstring g,$(LETTERS)),m)
+HAS_M   := $(findstring m,$(LETTERS))$(findstring g,$(LETTERS))
+BASE    := $(if $(filter e%,$(LETTERS)),rv32e,rv32i)$(if $(HAS_M),m)
 LIBGCC  ?= $(shell $(CROSS)gcc -march=$(BASE) -mabi=$(ABI) -print-libgcc-file-name 2>/dev/null)
 
 ifeq ($(TOOLCHAIN),gcc)
