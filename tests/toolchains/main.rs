@@ -204,12 +204,15 @@ fn cargo_run_works_in_an_embedded_crate() {
 
     let folder = Folder::new();
     let mut cargo = Command::new(tools.join("cargo"));
-    for overriding in ["RUSTC", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET"] {
+    for overriding in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET"] {
         cargo.env_remove(overriding);
     }
+    // `cargo test` points this at the host's compiler, whose sysroot would then be used.
+    cargo.env_remove("LD_LIBRARY_PATH");
     cargo
         .current_dir(source("firmware/rust"))
         .env("PATH", path)
+        .env("RUSTC", tools.join("rustc"))
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("riscv-rt"))
         .args(["run", "--release", "--locked", "-Zbuild-std=core", "--"])
