@@ -195,3 +195,24 @@ fn put_status(status: Status, cx: &mut dyn Context, address: u32) -> Result<u32>
     (stat[4], stat[5], stat[12], stat[14], stat[16]) = (mode, 1, size, 1024, size.div_ceil(512));
     put_words(cx, address, &stat).map(|()| 0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::mode;
+
+    #[test]
+    fn fopen_means_the_same_in_the_flags_of_newlib_and_of_linux() {
+        // "r+", "w" and "a", and whether each creates, truncates and appends.
+        let modes = [
+            ([0x002, 0x002], [false, false, false]),
+            ([0x601, 0x241], [true, true, false]),
+            ([0x209, 0x441], [true, false, true]),
+        ];
+        for (both, expected) in modes {
+            for (flags, newlib_call) in both.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+                let mode = mode(flags, newlib_call);
+                assert_eq!([mode.create, mode.truncate, mode.append], expected, "{flags:#x}");
+            }
+        }
+    }
+}
