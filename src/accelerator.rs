@@ -31,8 +31,9 @@ impl Accelerator {
             let names = EcConfig::preset_names().chain([Self::NONE]);
             return Err(Error::unknown("accelerator", name, names));
         }
-        let config = input::read_toml(Path::new(name), FILE_VERSION, |config| {
-            EcAccelerator::new(config).map(drop).map_err(|error| OutOfRange::Device(None, error))
+        let config = input::read_toml(Path::new(name), FILE_VERSION, |config, _| {
+            EcAccelerator::new(&config).map_err(|error| OutOfRange::Device(None, error))?;
+            Ok(config)
         })?;
         Ok(Self { name: name.to_owned(), config })
     }

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rvcost_firmware::Workload;
-use rvcost_isa_sim::{Image, Isa};
+use rvcost_isa_sim::{Image, ImageError, Isa};
 
 use crate::error::{Error, Result};
 use crate::input;
 
-/// A built-in workload or an ELF file. Cloning is cheap.
+/// A built-in workload, or an ELF, Intel HEX or raw binary file. Cloning is cheap.
 #[derive(Clone)]
 pub struct Firmware(pub(crate) Source);
 
@@ -31,9 +31,48 @@ impl Firmware {
             let names = rvcost_firmware::workloads().iter().map(|workload| workload.name);
             return Err(Error::unknown("file or built-in workload", &name, names));
         }
-        let image = Image::parse(&input::read_firmware(path)?)
-            .map_err(|error| Error::new(error).about(&name))?;
-        Ok(Self(Source::File { path: path.to_owned(), image: Arc::new(image) }))
+        let file = input::read_firmware(path)?;
+        let image = match encoding_rs::Encoding::for_bom(&file) {
+            Some((encoding, _)) => Image::parse(encoding.decode(&file).0.as_bytes()),
+            None => Image::parse(&file),
+        };
+        let image = image.map_err(|error| match error {
+            ImageError::NotElf { looks_like: None } => Error::new(error)
+                .help("a raw binary needs its address, such as --load-address 0x80000000"),
+            _ => Error::new(error),
+        });
+        Ok(Self::file(path, image.map_err(|error| error.about(&name))?))
+    }
+
+    /// The raw binary at this path, which lies and starts at `address`.
+    pub fn open_raw(path: impl AsRef<Path>, address: u32) -> Result<Self> {
+        let path = path.as_ref();
+        let image = Image::raw(&input::read_firmware(path)?, address);
+        Ok(Self::file(path, image.map_err(|error| Error::new(error).about(path.display()))?))
+    }
+
+    /// The same file, started at another address inside it.
+    pub fn with_entry(mut self, entry: u32) -> Result<Self> {
+        let name = self.name();
+        let Source::File { image, .. } = &mut self.0 else {
+            return Err(Error::new("a built-in workload has its own entry")
+                .about(name)
+                .help("leave --entry out"));
+        };
+        let mut writes = image.writes();
+        let is_inside = writes.any(|(at, bytes)| (entry.wrapping_sub(at) as usize) < bytes.len());
+        drop(writes);
+        if !is_inside || entry % 2 == 1 {
+            return Err(Error::new(format!("the file has no instruction at {entry:#010x}"))
+                .about(name)
+                .help("give --entry an even address in the loaded bytes, not an offset"));
+        }
+        Arc::make_mut(image).set_entry(entry);
+        Ok(self)
+    }
+
+    fn file(path: &Path, image: Image) -> Self {
+        Self(Source::File { path: path.to_owned(), image: Arc::new(image) })
     }
 
     /// The paper's experiment.

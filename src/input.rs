@@ -5,8 +5,10 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use rvcost_peripherals::ConfigError;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use toml::de::{DeTable, Deserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::error::{Error, Result};
 
@@ -15,20 +17,23 @@ const MIB: u64 = 1 << 20;
 const FIRMWARE_LIMIT: u64 = 512 * MIB;
 /// The largest TOML file.
 const TEXT_LIMIT: u64 = 16 * MIB;
+/// The fields whose values are names that serde matches, in lower case.
+const WORDS: &[&str] = &["curve"];
 
 /// Reads a firmware file.
 pub(crate) fn read_firmware(path: &Path) -> Result<Vec<u8>> {
     read(path, FIRMWARE_LIMIT)
 }
 
-/// Reads a text file, without the byte-order mark that some editors add.
+/// Reads a text file: UTF-8, or what its byte-order mark says.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read(path, TEXT_LIMIT)?).map_err(|_| {
-        Error::new("this is not UTF-8 text")
+    let text = encoding_rs::UTF_8.decode(&read(path, TEXT_LIMIT)?).0.into_owned();
+    if text.contains('\0') {
+        return Err(Error::new("this is not UTF-8 text")
             .about(path.display())
-            .help("name a TOML file, saved as UTF-8")
-    })?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+            .help("name a TOML file, saved as UTF-8"));
+    }
+    Ok(text)
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -37,8 +42,15 @@ fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
             .about(path.display())
             .help("check that this is the file you meant")
     };
-    if path.metadata().is_ok_and(|metadata| metadata.len() > limit) {
-        return Err(too_large());
+    match path.metadata() {
+        // Opening a pipe can wait for ever, and a device can go on for ever.
+        Ok(metadata) if !metadata.is_file() && !metadata.is_dir() => {
+            return Err(Error::new("this is a pipe or a device, not a file")
+                .about(path.display())
+                .help("save the contents in a file, and name that"));
+        }
+        Ok(metadata) if metadata.len() > limit => return Err(too_large()),
+        _ => {}
     }
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(
@@ -81,28 +93,65 @@ impl OutOfRange {
     }
 }
 
+/// Puts keys, and the values of [`WORDS`], in lower case.
+fn fold_case(table: &mut DeTable<'_>) -> Result<(), OutOfRange> {
+    for (key, mut value) in std::mem::take(table) {
+        let (span, name) = (key.span(), key.get_ref().to_ascii_lowercase());
+        match value.get_mut() {
+            DeValue::Table(inner) => fold_case(inner)?,
+            DeValue::Array(items) => {
+                for item in items.iter_mut() {
+                    if let DeValue::Table(inner) = item.get_mut() {
+                        fold_case(inner)?;
+                    }
+                }
+            }
+            DeValue::String(word) if WORDS.contains(&&*name) => {
+                *word = word.trim().to_ascii_lowercase().into();
+            }
+            _ => {}
+        }
+        if table.insert(Spanned::new(span.clone(), name.clone().into()), value).is_some() {
+            let error = Error::new(format!("`{name}` is given twice, in different letter case"));
+            return Err(OutOfRange::At(span.start, error.help("spell it one way")));
+        }
+    }
+    Ok(())
+}
+
 /// Reads a TOML file that must say `version = <version>`. `T` describes the other fields, and
-/// `check` their ranges.
-pub(crate) fn read_toml<T: DeserializeOwned>(
+/// `build` checks their ranges; it also gets them as they were written.
+pub(crate) fn read_toml<T: DeserializeOwned, U>(
     path: &Path,
     version: u32,
-    check: impl FnOnce(&T) -> Result<(), OutOfRange>,
-) -> Result<T> {
+    build: impl FnOnce(T, toml::Table) -> Result<U, OutOfRange>,
+) -> Result<U> {
     let text = read_text(path)?;
-    let malformed = |mut error: toml::de::Error| {
-        error.set_input(Some(&text));
-        Error::new(error).about(path.display()).help("docs/platforms.md describes every field")
+    let place = |start: Option<usize>| {
+        let line =
+            start.map(|start| text.bytes().take(start).filter(|&it| it == b'\n').count() + 1);
+        format!("{}{}", path.display(), line.map_or(String::new(), |line| format!(", line {line}")))
+    };
+    let malformed = |error: toml::de::Error| {
+        let refusal = Error::new(error.message()).about(place(error.span().map(|it| it.start)));
+        match error.message().contains("\nhelp: ") {
+            true => refusal,
+            false => refusal.help("docs/platforms.md describes every field"),
+        }
+    };
+    let refused = |refusal: OutOfRange, table: &DeTable<'_>| {
+        let (start, error) = refusal.located(table);
+        error.about(place(start))
     };
     let mut table = DeTable::parse(&text).map_err(malformed)?;
+    fold_case(table.get_mut()).map_err(|refusal| refused(refusal, table.get_ref()))?;
     // The version comes first, since a later one may have fields that we would call unknown.
     match table.get_mut().remove("version").map(|value| &text[value.span()]) {
-        Some(found) if found == version.to_string() => {
-            let value = T::deserialize(Deserializer::from(table.clone())).map_err(malformed)?;
-            let Err(refusal) = check(&value) else { return Ok(value) };
-            let (start, error) = refusal.located(table.get_ref());
-            let line = start.map(|start| text[..start].matches('\n').count() + 1);
-            let line = line.map_or(String::new(), |line| format!(", line {line}"));
-            Err(error.about(format!("{}{line}", path.display())))
+        Some(found) if found.trim_matches(['"', '\'']) == version.to_string() => {
+            let fields = || Deserializer::from(table.clone());
+            let value = T::deserialize(fields()).map_err(malformed)?;
+            let written = toml::Table::deserialize(fields()).map_err(malformed)?;
+            build(value, written).map_err(|refusal| refused(refusal, table.get_ref()))
         }
         Some(found) => Err(Error::new(format!("this rvcost cannot read version {found}"))
             .about(path.display())

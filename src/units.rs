@@ -73,6 +73,16 @@ pub(crate) fn parse_count(text: &str) -> Result<u64> {
     })
 }
 
+/// Reads an address. Bare digits are refused, since `80000000` is more likely hex than decimal.
+pub(crate) fn parse_address(text: &str) -> Result<u32> {
+    let lower = text.trim().to_ascii_lowercase().replace('_', "");
+    let digits = lower.strip_prefix("0x").or((lower == "0").then_some("0"));
+    digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()).ok_or_else(|| {
+        Error::new(format!("`{text}` is not a 32-bit address in hex"))
+            .help("write it like 0x80000000 or 0x2000_0000")
+    })
+}
+
 /// The exact value of a lower-case decimal with an optional `k`, `m`, `g` or exponent.
 fn scaled(text: &str) -> Option<u64> {
     let text = text.trim_end().replace('_', "");

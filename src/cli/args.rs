@@ -1,7 +1,7 @@
 //! The grammar of the command line, and how its words become a [`Setup`].
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use rvcost_isa_sim::{Engine, Isa};
@@ -9,7 +9,7 @@ use rvcost_isa_sim::{Engine, Isa};
 use super::cores::Sweep;
 use crate::error::{Error, Result};
 use crate::setup::DEFAULT_CORE;
-use crate::units::parse_count;
+use crate::units::{parse_address, parse_count};
 use crate::{Accelerator, Clock, Firmware, Platform, Setup};
 
 /// What a cryptographic protocol costs, in cycles, on a RISC-V chip that is not built yet
@@ -46,6 +46,12 @@ pub(super) enum Command {
         #[arg(long, value_name = "FIELD=VALUE", value_parser = Sweep::parse)]
         core_set: Vec<Sweep>,
     },
+    /// Print a platform's file, as a start for your own: rvcost platform virt > board.toml
+    Platform {
+        /// virt, or a TOML file
+        #[arg(value_name = "NAME|FILE", default_value = "virt")]
+        platform: String,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,7 +76,7 @@ The exit status is the guest's, or 124 (a limit, or stuck), 125 (a bad file or o
 126 (a fault with no handler)."
 )]
 pub(super) struct RunArgs {
-    /// An RV32 ELF file, or a name from `rvcost list workloads`
+    /// An RV32 ELF, Intel HEX or raw binary file, or a name from `rvcost list workloads`
     pub firmware: PathBuf,
     /// The instruction set, such as rv32imac [default: the file's own; rv32imac for a workload]
     #[arg(long, value_name = "STRING")]
@@ -115,7 +121,7 @@ Examples:
 The exit status is that of the first variant that failed, or 0."
 )]
 pub(super) struct CompareArgs {
-    /// RV32 ELF files, or names from `rvcost list workloads` [default: ecqv-skem]
+    /// Firmware files, or names from `rvcost list workloads` [default: ecqv-skem]
     pub firmware: Vec<PathBuf>,
     /// Instruction sets [default: each file's own; rv32i,rv32imac for a workload]
     #[arg(long, value_name = "STRING,...", value_delimiter = ',')]
@@ -144,6 +150,12 @@ pub(super) struct Common {
     /// The memory map and devices: virt, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "virt")]
     pub platform: String,
+    /// The firmware is a raw binary that lies at this address
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    load_address: Option<u32>,
+    /// Start here [default: the file's own entry, or its lowest address]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    entry: Option<u32>,
     /// Set a built-in workload's parameter; repeatable
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]
     parameters: Vec<(String, String)>,
@@ -192,6 +204,14 @@ enum EngineName {
 }
 
 impl Common {
+    pub(super) fn firmware(&self, name: &Path) -> Result<Firmware> {
+        let firmware = match self.load_address {
+            Some(address) => Firmware::open_raw(name, address)?,
+            None => Firmware::open(name)?,
+        };
+        self.entry.into_iter().try_fold(firmware, Firmware::with_entry)
+    }
+
     pub(super) fn setup(&self, firmware: Firmware) -> Result<Setup> {
         let mut setup = Setup::new(firmware);
         setup.platform = Platform::open(&self.platform)?;

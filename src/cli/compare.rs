@@ -13,9 +13,10 @@ use crate::error::Result;
 
 pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
     let matrix = matrix(args)?;
-    let variants = matrix.variants(&args.common.setup(matrix.firmware[0].clone())?)?;
+    let setup = args.common.setup(matrix.firmware[0].clone())?;
+    let variants = matrix.variants(&setup)?;
 
-    let named = args.core.iter().chain(&args.accelerator).chain([&args.common.platform]);
+    let named = args.core.iter().chain(&args.accelerator).chain(setup.platform.files());
     let mut destinations =
         Destinations::new(named.map(PathBuf::from).chain(args.firmware.iter().cloned()).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
@@ -45,7 +46,8 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
 }
 
 fn matrix(args: &CompareArgs) -> Result<Matrix> {
-    let mut firmware: Vec<_> = args.firmware.iter().map(Firmware::open).collect::<Result<_>>()?;
+    let mut firmware: Vec<_> =
+        args.firmware.iter().map(|name| args.common.firmware(name)).collect::<Result<_>>()?;
     if firmware.is_empty() {
         firmware.push(Firmware::main_job());
     }

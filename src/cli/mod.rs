@@ -36,6 +36,9 @@ pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Core { core, core_set } => cores::one(&core, &core_set)
             .and_then(|core| output::to_stdout(core.to_toml()))
             .map(|()| 0),
+        Command::Platform { platform } => crate::Platform::open(&platform)
+            .and_then(|platform| output::to_stdout(platform.to_toml()))
+            .map(|()| 0),
         Command::List { topic } => output::to_stdout(list::list(topic)).map(|()| 0),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

@@ -12,13 +12,13 @@ use super::summary::summary;
 use crate::error::{Error, Result};
 use crate::host::signature_text;
 use crate::simulation::{Monitor, Simulation};
-use crate::{Accelerator, Firmware, Setup};
+use crate::{Accelerator, Setup};
 
 pub(super) fn run(args: &RunArgs) -> Result<u8> {
     let setup = setup(args)?;
     let simulation = Simulation::new(&setup)?;
 
-    let named = [&args.core, &args.common.platform].into_iter().chain(&args.accelerator);
+    let named = setup.platform.files().iter().chain([&args.core]).chain(&args.accelerator);
     let mut destinations =
         Destinations::new(named.map(PathBuf::from).chain([args.firmware.clone()]).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
@@ -45,7 +45,7 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
 }
 
 fn setup(args: &RunArgs) -> Result<Setup> {
-    let mut setup = args.common.setup(Firmware::open(&args.firmware)?)?;
+    let mut setup = args.common.setup(args.common.firmware(&args.firmware)?)?;
     setup.isa = args.isa.as_deref().map(args::isa).transpose()?;
     setup.grants.input = crate::Input::Inherited;
     setup.signature = args.signature.is_some();

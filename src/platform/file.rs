@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 
 use rvcost_peripherals::{Clint, ClintConfig, LinkConfig, LinkPort, PufConfig, TrngConfig};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::Tamper;
-use super::regions::{self, MemoryTable};
-use crate::Clock;
+use super::devices::DeviceTable;
+use super::regions::MemoryTable;
 use crate::input::OutOfRange;
+use crate::{Clock, Error};
 
 pub(super) const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PlatformFile {
-    /// Read only to be checked, while there is one base.
-    #[serde(rename = "base")]
-    _base: Base,
+    pub base: Option<Spanned<String>>,
+    #[serde(default)]
+    pub device: Vec<Spanned<DeviceTable>>,
     #[serde(default)]
     pub memory: Vec<Spanned<MemoryTable>>,
     #[serde(default)]
@@ -27,7 +28,7 @@ pub(super) struct PlatformFile {
     pub puf: PufConfig,
     #[serde(default)]
     pub enrolment: Enrolment,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "clint")]
     pub clint: ClintConfig,
     #[serde(default)]
     pub link: LinkConfig,
@@ -42,15 +43,48 @@ impl PlatformFile {
         let within = |table| move |error| OutOfRange::Device(Some(table), error);
         LinkPort::new(&self.link, 0).map_err(within("link"))?;
         Clint::new(&self.clint, Clock::default().hertz()).map_err(within("clint"))?;
-        regions::memories(&self.memory).map(drop)
+        Ok(())
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Base {
-    #[default]
-    Virt,
+/// A rate, as a number or with its unit.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Hertz(u64);
+
+impl TryFrom<toml::Value> for Hertz {
+    type Error = Error;
+
+    fn try_from(value: toml::Value) -> Result<Self, Error> {
+        match value {
+            toml::Value::Integer(hertz @ 0..) => Ok(Self(hertz as u64)),
+            toml::Value::String(text) => text.parse().map(Clock::hertz).map(Self),
+            other => other.to_string().parse().map(Clock::hertz).map(Self),
+        }
+    }
+}
+
+fn clint<'de, D: Deserializer<'de>>(table: D) -> Result<ClintConfig, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Table {
+        timebase_hz: Option<Hertz>,
+    }
+    let mut config = ClintConfig::default();
+    if let Some(Hertz(hertz)) = Table::deserialize(table)?.timebase_hz {
+        config.timebase_hz = hertz;
+    }
+    Ok(config)
+}
+
+/// Lays a file's settings over its base's: tables field by field, and all else whole.
+pub(super) fn overlay(base: &mut toml::Table, changes: toml::Table) {
+    for (key, value) in changes {
+        match (base.get_mut(&key), value) {
+            (Some(toml::Value::Table(old)), toml::Value::Table(new)) => overlay(old, new),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use rvcost_isa_sim::{Image, Memory};
+use rvcost_isa_sim::{Image, Memory, Segment};
 
+use super::devices::Socket;
+use super::startup;
 use crate::error::{Error, Result};
 
 pub(super) const RAM_NAME: &str = "RAM";
@@ -12,6 +14,8 @@ pub(crate) const RAM_SIZE: u32 = 128 << 20;
 const PAGE: u64 = 4096;
 /// The room below a stack or heap that is far from every segment.
 const LONE_STACK: u64 = 1 << 20;
+/// The room for variables and a heap, above what a HEX file or a raw binary is known to use.
+const SLACK: u64 = 1 << 20;
 
 /// What common link scripts call the first address past the stack.
 pub(crate) const STACK_TOPS: &[&str] =
@@ -21,13 +25,14 @@ pub(crate) const HEAP_ENDS: &[&str] =
     &["__heap_end", "_heap_end", "_eheap", "__eheap", "__HeapLimit"];
 
 /// The one that holds the stack is first, because the first is the fastest to simulate.
-pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
+pub(super) fn memories_for(image: &Image, devices: &[Socket]) -> Vec<Memory> {
     let span = |base: u32, size: u64| u64::from(base)..u64::from(base) + size;
 
     let mut spans = vec![span(RAM_BASE, RAM_SIZE.into())];
     for segment in image.segments() {
-        spans.push(span(segment.load_address, segment.bytes.len() as u64));
-        spans.push(span(segment.run_address, segment.memory_size.into()));
+        spans.extend(extents(segment));
+        let headers = span(segment.load_address, segment.header_bytes.into());
+        spans.extend(Some(headers).filter(|it| *it == clear_of(devices, it.clone())));
     }
     spans.extend(crate::host::room_for_process(image));
     spans.retain(|span| !span.is_empty());
@@ -36,7 +41,49 @@ pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
         spans.extend(room);
     }
 
-    let busiest = busiest(image);
+    let mut busiest = busiest(image);
+    if addresses(image, STACK_TOPS).next().is_none() {
+        let needs = startup::rehearse(image, memories(spans.clone(), busiest), devices);
+        let startup::Needs { stack, data } = needs.unwrap_or_default();
+        busiest = stack.map_or(busiest, |top| top - 1);
+        spans.extend(stack.and_then(|top| room_below(top, &spans)));
+        if image.is_bare() {
+            let tops = stack.into_iter().chain(data.map(|at| at + 1));
+            let ends = image.segments().iter().map(|segment| extents(segment)[0].end);
+            let above = ends.chain(tops.clone()).map(|end| end..(end + SLACK).min(1 << 32));
+            spans.extend(above.map(|room| clear_of(devices, room)).filter(|it| !it.is_empty()));
+            spans.extend(tops.map(|top| {
+                let ends = devices.iter().map(|it| span(it.base, it.size().into()).end);
+                ends.filter(|&end| end < top).fold(window(top).start, u64::max)..top
+            }));
+        }
+    }
+    memories(spans, busiest)
+}
+
+/// Where a segment's own bytes are loaded, and where they are used.
+fn extents(segment: &Segment) -> [Range<u64>; 2] {
+    let extent = |base: u32, size: u64| {
+        u64::from(base) + u64::from(segment.header_bytes)..u64::from(base) + size
+    };
+    [
+        extent(segment.load_address, segment.bytes.len() as u64),
+        extent(segment.run_address, segment.memory_size.into()),
+    ]
+}
+
+/// The RAM that is supposed to end at `top`. Chips put theirs at round addresses.
+pub(super) fn window(top: u64) -> Range<u64> {
+    top.saturating_sub(1) / u64::from(RAM_SIZE) * u64::from(RAM_SIZE)..top
+}
+
+/// `span`, up to the first page with a device.
+fn clear_of(devices: &[Socket], span: Range<u64>) -> Range<u64> {
+    let above = devices.iter().filter(|it| u64::from(it.base) + u64::from(it.size()) > span.start);
+    span.start..above.map(|it| u64::from(it.base) / PAGE * PAGE).fold(span.end, u64::min)
+}
+
+fn memories(spans: Vec<Range<u64>>, busiest: u64) -> Vec<Memory> {
     let mut spans = merged(spans);
     spans.sort_by_key(|span| !span.contains(&busiest));
 
@@ -53,13 +100,8 @@ pub(super) fn memories_for(image: &Image) -> Vec<Memory> {
 pub(super) fn fitted(declared: &[Memory], image: &Image) -> Result<Vec<Memory>> {
     let holder =
         |at: u64| declared.iter().find(|it| u32::try_from(at).is_ok_and(|at| it.contains(at)));
-    let segments = image.segments().iter().flat_map(|segment| {
-        [
-            (segment.load_address, segment.bytes.len() as u64),
-            (segment.run_address, segment.memory_size.into()),
-        ]
-    });
-    let segments = segments.map(|(base, size)| ("a segment", u64::from(base), size));
+    let segments = image.segments().iter().flat_map(extents);
+    let segments = segments.map(|span| ("a segment", span.start, span.end - span.start));
     let stack = addresses(image, STACK_TOPS).find_map(|top| top.checked_sub(4));
     for (what, base, size) in segments.chain(stack.map(|top| ("the top of the stack", top, 4))) {
         let mut at = base;

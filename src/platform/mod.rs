@@ -1,25 +1,34 @@
 //! What surrounds each core: memory, devices, and the link between nodes.
 
 mod board;
+mod devices;
 mod file;
+mod map;
 mod memory;
+mod print;
 mod regions;
+mod startup;
 mod tamper;
 
 use std::path::Path;
 
-use rvcost_isa_sim::Memory;
 use rvcost_peripherals::{Puf, PufConfig, TrngConfig};
 
-pub(crate) use self::board::{Board, DEVICES};
+pub(crate) use self::board::Board;
+pub(crate) use self::devices::DEVICES;
 use self::file::PlatformFile;
+use self::map::Map;
 pub(crate) use self::memory::{HEAP_ENDS, RAM_BASE, RAM_SIZE, STACK_TOPS};
 pub(crate) use self::tamper::Tamper;
 use crate::error::{Error, Result};
-use crate::input;
+use crate::input::{self, OutOfRange};
 use crate::setup::Member;
 
 const VIRT: &str = "virt";
+/// A base with no memory and no device.
+const EMPTY: &str = "empty";
+/// The most files that extend each other.
+const MAX_FILES: usize = 16;
 /// Ends a peer that spins, which the limits of the device under test cannot do. It is several
 /// times what the longest built-in run needs.
 const PEER_INSTRUCTIONS: u64 = 10_000_000_000;
@@ -28,29 +37,81 @@ const PEER_INSTRUCTIONS: u64 = 10_000_000_000;
 #[derive(Clone, Debug)]
 pub struct Platform {
     name: String,
+    map: Map,
+    /// All but the map, from every file: as written, and as read.
+    settings: toml::Table,
     file: PlatformFile,
-    /// Empty if the file names none, and memory adapts to the firmware.
-    memories: Vec<Memory>,
+    /// The paths that were read.
+    files: Vec<String>,
 }
 
 impl Default for Platform {
     fn default() -> Self {
-        Self { name: VIRT.to_owned(), file: PlatformFile::default(), memories: Vec::new() }
+        Self::builtin(VIRT, Map::virt())
     }
 }
 
 impl Platform {
     /// The built-in platform of this name, or else the TOML file at this path.
     pub fn open(name: &str) -> Result<Self> {
-        if name.eq_ignore_ascii_case(VIRT) {
-            return Ok(Self::default());
+        let platform = Self::find(name, Path::new(""), &[])?;
+        if platform.map.memories.is_empty() {
+            return Err(Error::new("the platform has no memory")
+                .about(name)
+                .help(format!("add a [[memory]] to a file whose base is \"{EMPTY}\"")));
         }
-        if !input::is_path(name) {
-            return Err(Error::unknown("platform", name, [VIRT]));
+        Ok(platform)
+    }
+
+    fn builtin(name: &str, map: Map) -> Self {
+        let (settings, file, files) = Default::default();
+        Self { name: name.to_owned(), map, settings, file, files }
+    }
+
+    /// A path starts from `folder`. `heirs` are the files that extend this platform.
+    fn find(name: &str, folder: &Path, heirs: &[&Path]) -> Result<Self> {
+        match &*name.trim().to_ascii_lowercase() {
+            VIRT => return Ok(Self::default()),
+            EMPTY => return Ok(Self::builtin(EMPTY, Map::default())),
+            _ => {}
         }
-        let file = input::read_toml(Path::new(name), file::VERSION, PlatformFile::check)?;
-        let declared = regions::memories(&file.memory).ok().filter(|_| !file.memory.is_empty());
-        Ok(Self { name: name.to_owned(), file, memories: declared.unwrap_or_default() })
+        let path = folder.join(name);
+        if !name.contains(['/', '\\', '.']) && !path.is_file() {
+            return Err(Error::unknown("platform", name, [VIRT, EMPTY]));
+        }
+        let real = path.canonicalize().ok();
+        if real.is_some() && heirs.iter().any(|heir| heir.canonicalize().ok() == real) {
+            return Err(Error::new(format!("`{name}` extends itself"))
+                .help(format!("end the chain of bases with \"{VIRT}\" or \"{EMPTY}\"")));
+        }
+        if heirs.len() == MAX_FILES {
+            return Err(Error::new(format!("more than {MAX_FILES} files extend each other"))
+                .help("`rvcost platform FILE` joins a chain into one file"));
+        }
+        input::read_toml(&path, file::VERSION, |file: PlatformFile, mut written| {
+            let Some(base) = &file.base else {
+                let error = Error::new("the file does not give its base")
+                    .help(format!("write `base = \"{VIRT}\"`, \"{EMPTY}\" or another file's path"));
+                return Err(OutOfRange::At(0, error));
+            };
+            let at_base = |error| OutOfRange::At(base.span().start, error);
+            let (folder, heirs) = (path.parent().unwrap_or(folder), [heirs, &[&path]].concat());
+            let Self { map, mut settings, mut files, .. } =
+                Self::find(base.get_ref(), folder, &heirs).map_err(at_base)?;
+            file.check()?;
+            let map = map.changed_by(&file)?;
+            written.retain(|key, _| !matches!(key, "base" | "memory" | "device"));
+            file::overlay(&mut settings, written);
+            let file = settings.clone().try_into().map_err(|error| at_base(Error::new(error)))?;
+            let name = path.display().to_string();
+            files.push(name.clone());
+            Ok(Self { name, map, settings, file, files })
+        })
+    }
+
+    /// The files that describe it, which no output may replace.
+    pub(crate) fn files(&self) -> &[String] {
+        &self.files
     }
 
     /// The built-in name, or the path as it was given.
@@ -77,8 +138,8 @@ impl Platform {
 
     /// A warning for each device that the guest cannot reach, because a memory lies over it.
     pub(crate) fn hidden_devices(&self) -> impl Iterator<Item = String> {
-        DEVICES.iter().filter_map(|device| {
-            let memory = self.memories.iter().find(|memory| device.is_under(memory))?;
+        self.map.devices.iter().filter_map(|device| {
+            let memory = self.map.cover_of(device)?;
             Some(format!(
                 "the memory `{}` hides the {} at {:#010x}",
                 memory.name, device.name, device.base

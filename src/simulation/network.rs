@@ -5,7 +5,7 @@
 //! port is used in the order of simulated time, whatever the engine and however long the slices.
 
 use rvcost_isa_sim::Cycle;
-use rvcost_peripherals::Message as Frame;
+use rvcost_peripherals::{LinkPort, Message as Frame};
 
 use super::Monitor;
 use super::node::Node;
@@ -42,7 +42,7 @@ impl<'a> Network<'a> {
     ) -> Result<()> {
         while let Some((index, horizon)) = next_turn(nodes) {
             nodes[index].advance(horizon, (index == subject).then_some(&mut *monitor))?;
-            for frame in nodes[index].port().take_sent() {
+            for frame in nodes[index].port().map(LinkPort::take_sent).unwrap_or_default() {
                 self.carry(frame, nodes)?;
             }
         }
@@ -61,8 +61,8 @@ impl<'a> Network<'a> {
                 frame.to == address || frame.to == Frame::BROADCAST && frame.from != address;
             if hears && !node.has_ended() {
                 let arrival = frame.sent_at.saturating_add(FLIGHT);
-                let delivery = node.port().deliver(frame.clone(), arrival);
-                delivery.map_err(|error| Error::new(error).about(&node.member.name))?;
+                let delivery = node.port().map(|port| port.deliver(frame.clone(), arrival));
+                delivery.transpose().map_err(|error| Error::new(error).about(&node.member.name))?;
             }
         }
 

@@ -43,7 +43,7 @@ pub(super) struct Node {
     pub host: Host,
     pub signature: Option<Signature>,
     pub probes: Vec<Probe>,
-    link: DeviceId,
+    link: Option<DeviceId>,
     ended: Option<Ending>,
     tail: Vec<u8>,
 }
@@ -123,8 +123,8 @@ impl Node {
         monitor.map_or(Ok(()), |monitor| monitor.progress(self.machine.now()))
     }
 
-    pub(super) fn port(&mut self) -> &mut LinkPort {
-        self.machine.bus_mut().device_mut(self.link).expect("the board attached a link port")
+    pub(super) fn port(&mut self) -> Option<&mut LinkPort> {
+        self.machine.bus_mut().device_mut(self.link?)
     }
 
     pub(super) fn has_ended(&self) -> bool {

@@ -8,7 +8,6 @@ use super::{Image, ImageError, Segment, Sizes, Symbol, SymbolKind, SymbolTable};
 type Header = elf::FileHeader32<LE>;
 type Sections<'a> = object::read::elf::SectionTable<'a, Header>;
 
-const MAX_SEGMENTS: u64 = 1024;
 /// Symbols can share a name's bytes, so the file's size does not bound their total.
 const MAX_NAME_BYTES: u64 = 256 << 20;
 const TAG_RISCV_ARCH: u64 = 5;
@@ -18,13 +17,22 @@ const BEGIN_HINT: u32 = 0x5b00_2013;
 
 pub(super) fn parse(file: &[u8]) -> Result<Image, ImageError> {
     let header = Header::parse(file).map_err(ImageError::damaged)?;
-    let segments = segments(header, file)?;
+    let mut segments = segments(header, file)?;
     let sections = sections(header, file)?;
+    // Only now is it known where the program begins in a segment that holds the headers.
+    let starts = sections.iter().filter(|it| it.sh_flags(LE) & elf::SHF_ALLOC != 0);
+    let starts = starts.filter(|it| it.sh_size(LE) > 0).map(|it| it.sh_addr(LE));
+    for segment in segments.iter_mut().filter(|segment| segment.header_bytes > 0) {
+        let first = starts.clone().filter_map(|at| at.checked_sub(segment.run_address)).min();
+        segment.header_bytes =
+            first.unwrap_or(segment.header_bytes).min(segment.bytes.len() as u32);
+    }
     if is_debug_only(&sections, header.e_entry(LE)) {
         return Err(ImageError::NothingToLoad);
     }
     Ok(Image {
         entry: header.e_entry(LE),
+        bare: false,
         arch: arch(&sections, file).map_err(ImageError::damaged)?,
         symbols: symbols(&sections, file)?,
         regions: regions(header, &sections, file, &segments).map_err(ImageError::damaged)?,
@@ -52,7 +60,7 @@ fn sizes(header: &Header, sections: &Sections, file: &[u8]) -> Option<Sizes> {
 
 fn segments(header: &Header, file: &[u8]) -> Result<Vec<Segment>, ImageError> {
     let count = u64::from(header.e_phnum(LE));
-    ImageError::unless_within("segments", count, MAX_SEGMENTS)?;
+    ImageError::unless_within("segments", count, Image::MAX_SEGMENTS)?;
     let table_size = count * size_of::<elf::ProgramHeader32<LE>>() as u64;
     ImageError::unless_held(file, "the table of segments", header.e_phoff(LE), table_size)?;
 
@@ -83,7 +91,11 @@ fn segments(header: &Header, file: &[u8]) -> Result<Vec<Segment>, ImageError> {
         }
         // A segment with no contents may give any offset.
         let bytes = entry.data(LE, file).unwrap_or_default();
+        let table_end = header.e_phoff(LE) as usize + table_size as usize;
+        let padding = bytes.get(table_end..).filter(|_| entry.p_offset(LE) == 0);
+        let padding = padding.map(|rest| rest.iter().take_while(|&&byte| byte == 0).count());
         segments.push(Segment {
+            header_bytes: padding.map_or(0, |padding| (table_end + padding) as u32 & !3),
             load_address,
             run_address,
             bytes: bytes.to_vec(),

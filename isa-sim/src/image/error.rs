@@ -9,7 +9,8 @@ pub enum ImageError {
     Empty,
     /// The file is of another format.
     #[error(
-        "not an ELF file{}\nhelp: give the linked RV32 executable that the toolchain writes",
+        "not an ELF file{}\nhelp: give the linked RV32 executable that the toolchain writes, or \
+         Intel HEX",
         .looks_like.map(|kind| format!(": it looks like {kind}")).unwrap_or_default()
     )]
     NotElf {
@@ -98,6 +99,31 @@ pub enum ImageError {
     Overlap {
         /// The first address in dispute.
         address: u32,
+    },
+    /// A line of a HEX file breaks the format.
+    #[error("line {line} of the HEX file: {detail}\nhelp: write it again with `objcopy -O ihex`")]
+    Hex {
+        /// Counted from 1.
+        line: usize,
+        /// What is wrong.
+        detail: String,
+    },
+    /// A file with addresses of its own was given as a raw binary.
+    #[error(
+        "this is no raw binary: ELF and HEX files give their own addresses\n\
+         help: leave the load address out"
+    )]
+    NotRaw,
+    /// A raw binary does not fit above its address.
+    #[error(
+        "{size} bytes at {address:#010x} pass the end of the address space\n\
+         help: give the address that it was linked for"
+    )]
+    PastTheEnd {
+        /// Where it was to lie.
+        address: u32,
+        /// The size of the file.
+        size: u64,
     },
     /// The file contradicts itself or the format.
     #[error("the ELF file is damaged: {detail}\nhelp: build or copy it again")]

@@ -53,7 +53,9 @@ fn other_format(file: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
             "a compressed file"
         }
-        [b':', digit, ..] if is_text && digit.is_ascii_hexdigit() => "Intel HEX",
+        [b'S', b'0'..=b'3', digit, ..] if is_text && digit.is_ascii_hexdigit() => {
+            "Motorola S-records"
+        }
         _ if is_text => "text",
         _ => return None,
     })

@@ -2,6 +2,7 @@
 
 mod elf;
 mod error;
+mod hex;
 mod identify;
 mod symbols;
 #[cfg(test)]
@@ -29,6 +30,22 @@ pub struct Segment {
     pub writable: bool,
     /// Whether the linker marked it as code.
     pub executable: bool,
+    /// How many of the first `bytes` are only the file's own headers, and the padding after them.
+    pub header_bytes: u32,
+}
+
+impl Segment {
+    fn bare(address: u32, bytes: Vec<u8>) -> Self {
+        Self {
+            load_address: address,
+            run_address: address,
+            memory_size: bytes.len() as u32,
+            bytes,
+            writable: false,
+            executable: true,
+            header_bytes: 0,
+        }
+    }
 }
 
 /// The memory that a program takes before it runs, as `size` counts it.
@@ -45,6 +62,7 @@ pub struct Sizes {
 #[derive(Clone, Debug)]
 pub struct Image {
     entry: u32,
+    bare: bool,
     segments: Vec<Segment>,
     arch: Option<String>,
     symbols: SymbolTable,
@@ -59,10 +77,48 @@ impl Image {
     /// The most memory that they may ask for together, zero-filled tails included.
     pub const MAX_MEMORY_BYTES: u64 = 1 << 30;
 
-    /// Reads an ELF executable.
+    /// The most segments, or separate runs of bytes in a HEX file.
+    pub const MAX_SEGMENTS: u64 = 1024;
+
+    /// Reads an ELF executable or Intel HEX. HEX without a start record starts at its lowest address.
     pub fn parse(file: &[u8]) -> Result<Self, ImageError> {
+        if hex::is_hex(file) {
+            return hex::parse(file);
+        }
         identify::check(file)?;
         elf::parse(file)
+    }
+
+    /// Takes a raw binary, which lies and starts at `address`.
+    pub fn raw(file: &[u8], address: u32) -> Result<Self, ImageError> {
+        let size = file.len() as u64;
+        if size == 0 {
+            return Err(ImageError::Empty);
+        }
+        if file.starts_with(&object::elf::ELFMAG) || hex::is_hex(file) {
+            return Err(ImageError::NotRaw);
+        }
+        ImageError::unless_within("bytes of contents", size, Self::MAX_LOADED_BYTES)?;
+        if u64::from(address) + size > 1 << 32 {
+            return Err(ImageError::PastTheEnd { address, size });
+        }
+        Ok(Self::bare(vec![Segment::bare(address, file.to_vec())], address))
+    }
+
+    fn bare(segments: Vec<Segment>, entry: u32) -> Self {
+        let (arch, symbols, regions, sizes) = Default::default();
+        Self { entry, bare: true, segments, arch, symbols, regions, sizes }
+    }
+
+    /// Whether the file gave only bytes and where to put them, as HEX and raw binaries do. The
+    /// program's variables then lie in no segment.
+    pub fn is_bare(&self) -> bool {
+        self.bare
+    }
+
+    /// Makes the program start somewhere else.
+    pub fn set_entry(&mut self, entry: u32) {
+        self.entry = entry;
     }
 
     /// The address of the first instruction.

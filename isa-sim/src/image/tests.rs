@@ -54,6 +54,7 @@ fn segments_and_symbols_agree_with_goblin() {
             memory_size: header.p_memsz as u32,
             writable: header.is_write(),
             executable: header.is_executable(),
+            header_bytes: 0,
         })
         .collect();
     assert_eq!(expected.len(), 3);
@@ -116,7 +117,7 @@ fn other_kinds_of_file_are_refused_by_name() {
     assert_refused(b"", "empty");
     assert_refused(b"!<arch>\n", "archive");
     assert_refused(b"int main(void) {}\n", "not an ELF file: it looks like text");
-    assert_refused(b":00000001FF\r\n", "Intel HEX");
+    assert_refused(b"S00600004844521B\r\n", "S-records");
     assert_refused(&[0x13, 0, 0, 0], "not an ELF file\n");
     assert_refused(&patched(4, &[2]), "64-bit");
     assert_refused(&patched(16, &[1, 0]), "unlinked");

@@ -9,6 +9,8 @@ use super::settings::{Entry, Settings};
 use super::{Core, CoreError, Kind};
 
 const VERSION: i64 = 1;
+/// Several times the number of fields.
+const MAX_ENTRIES: usize = 256;
 
 /// A file's entries under their dotted keys, in the order of its lines.
 pub(super) struct File(pub Vec<Entry>);
@@ -23,7 +25,7 @@ impl File {
                 .help("write each field once, as `key = value`, with words in quotes")
         })?;
         let mut file = Self(Vec::new());
-        file.gather(table.get_ref(), "", text);
+        file.gather(table.get_ref(), "", text)?;
         file.0.sort_by_key(|entry| entry.line);
         // The version comes first, since a later one may have fields that we would call unknown.
         match file.take("version").or_else(|| file.take("format")) {
@@ -36,19 +38,28 @@ impl File {
         }
     }
 
-    fn gather(&mut self, table: &DeTable<'_>, prefix: &str, text: &str) {
+    fn gather(&mut self, table: &DeTable<'_>, prefix: &str, text: &str) -> Result<(), CoreError> {
         for (name, value) in table {
-            let key = format!("{prefix}{}", name.get_ref());
+            let key = format!("{prefix}{}", name.get_ref().to_ascii_lowercase());
             let value = match value.get_ref() {
                 DeValue::Table(inner) if !inner.is_empty() => {
-                    self.gather(inner, &format!("{key}."), text);
+                    self.gather(inner, &format!("{key}."), text)?;
                     continue;
                 }
                 DeValue::Table(_) if FIELDS.iter().any(|field| field.place().0 == key) => continue,
                 _ => Value::parse(&text[value.span()]),
             };
-            self.0.push(Entry::new(&key, value, Some(line(text, name.span().start))));
+            let entry = Entry::new(&key, value, Some(line(text, name.span().start)));
+            if self.0.iter().any(|other| other.key == entry.key) {
+                return Err(entry.error(format!("`{key}` is given twice")).help("remove one"));
+            }
+            if self.0.len() == MAX_ENTRIES {
+                return Err(CoreError::new(format!("the file has more than {MAX_ENTRIES} fields"))
+                    .help("check that this is a core's file"));
+            }
+            self.0.push(entry);
         }
+        Ok(())
     }
 
     /// Removes an entry that is no timing field.
