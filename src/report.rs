@@ -16,6 +16,8 @@ pub(crate) mod status {
     pub(crate) const STOPPED: u8 = 124;
     pub(crate) const OUR_ERROR: u8 = 125;
     pub(crate) const FAULT: u8 = 126;
+    /// What a shell reports for a program that Ctrl-C ended.
+    pub(crate) const INTERRUPTED: u8 = 130;
 }
 
 /// The measurements of one party: the device under test, or one of its `peers`.
@@ -169,6 +171,8 @@ pub enum Outcome {
     Stuck,
     /// It raised an exception and had no handler.
     Fault,
+    /// The user ended it, by Ctrl-C or from GDB.
+    Interrupted,
 }
 
 /// A marked part of the firmware, summed over its calls. Regions inside it are included.
@@ -258,12 +262,13 @@ impl Report {
             Outcome::Exit => process_status(self.exit_code.unwrap_or(0)),
             Outcome::Limit | Outcome::Stuck => status::STOPPED,
             Outcome::Fault => status::FAULT,
+            Outcome::Interrupted => status::INTERRUPTED,
         }
     }
 }
 
 /// A process's status has eight bits, and cutting 256 down to them would report a success.
-fn process_status(code: u32) -> u8 {
+pub(crate) fn process_status(code: u32) -> u8 {
     match code.to_le_bytes() {
         [0, ..] if code != 0 => 1,
         [low, ..] => low,

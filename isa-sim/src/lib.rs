@@ -41,6 +41,7 @@ pub use instruction::disassemble;
 pub use isa::{Ext, Isa, IsaError};
 pub use machine::{Engine, Limits, Machine, Observer, Retirement};
 pub use machine::{Environment, HostCall};
+pub use machine::{Halt, Incident, Jump, Triggers, Watchpoint};
 pub use memory::Memory;
 pub use region::Region;
 pub use stop::{Exception, Fault, Illegal, Limit, Stop, Stuck, Unsupported};

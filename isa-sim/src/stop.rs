@@ -35,12 +35,12 @@ pub enum Limit {
 /// How a guest is stuck.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stuck {
-    /// An instruction jumps to itself, and nothing can interrupt it.
+    /// It is in a loop that changes nothing, and that nothing can interrupt.
     Loop {
-        /// Its address.
+        /// An instruction of the loop.
         pc: u32,
     },
-    /// Nothing can end a `wfi`.
+    /// Nothing can end a `wfi`, or the loop around it.
     Sleep {
         /// Its address.
         pc: u32,
@@ -50,6 +50,20 @@ pub enum Stuck {
         /// The exception that began it.
         first: Fault,
         /// Where `mtvec` points.
+        handler: u32,
+    },
+    /// The trap handler returns to the instruction that trapped, which traps again, over and over.
+    Retry {
+        /// The exception.
+        first: Fault,
+        /// Where `mtvec` points.
+        handler: u32,
+    },
+    /// The handler of an interrupt leaves it pending, and changes nothing else.
+    InterruptStorm {
+        /// The interrupt's bit in `mip`.
+        line: u32,
+        /// The handler's address.
         handler: u32,
     },
 }

@@ -105,6 +105,9 @@ pub(super) struct RunArgs {
     #[arg(long, value_name = "BYTES", default_value = "4", requires = "signature")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub signature_granularity: u16,
+    /// Wait for GDB on this port of 127.0.0.1; 0 is any that is free
+    #[arg(long, value_name = "PORT")]
+    pub gdb: Option<u16>,
 }
 
 #[derive(Args)]

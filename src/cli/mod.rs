@@ -3,6 +3,7 @@
 mod args;
 mod compare;
 mod cores;
+mod interrupt;
 mod list;
 mod output;
 mod progress;

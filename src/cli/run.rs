@@ -6,17 +6,18 @@ use std::path::PathBuf;
 use rvcost_isa_sim::{Observer, Retirement, Stream};
 
 use super::args::{self, RunArgs};
-use super::cores;
 use super::output::{Destination, Destinations, to_stderr, to_stdout};
 use super::summary::summary;
+use super::{cores, interrupt};
 use crate::error::{Error, Result};
 use crate::host::signature_text;
-use crate::simulation::{Monitor, Simulation};
 use crate::{Accelerator, Setup};
+use crate::simulation::{GdbServer, Monitor, Simulation};
 
 pub(super) fn run(args: &RunArgs) -> Result<u8> {
     let setup = setup(args)?;
     let simulation = Simulation::new(&setup)?;
+    let gdb = args.gdb.map(GdbServer::bind).transpose()?;
 
     let named = setup.platform.files().iter().chain([&args.core]).chain(&args.accelerator);
     let mut destinations =
@@ -28,7 +29,11 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
 
     let mut terminal =
         Terminal { stdout_taken, mid_line: false, log: log.map(RetireLog::start).transpose()? };
-    let report = simulation.run(&mut terminal)?;
+    interrupt::catch();
+    if let Some(GdbServer { address, .. }) = &gdb {
+        to_stderr(format!("waiting for GDB: target remote {address}\n"));
+    }
+    let report = simulation.run_under(gdb, &mut terminal)?;
 
     // The figures come first: they should be seen even if a file cannot be written.
     to_stderr(
@@ -82,6 +87,10 @@ impl Monitor for Terminal {
 
     fn progress(&mut self, _cycles: u64) -> Result<()> {
         self.log.as_mut().map_or(Ok(()), RetireLog::check)
+    }
+
+    fn interrupted(&self) -> bool {
+        interrupt::pressed()
     }
 
     fn observer(&mut self) -> Option<&mut dyn Observer> {

@@ -51,6 +51,7 @@ fn totals(party: &Report) -> String {
     let ending = match (party.outcome, party.exit_code) {
         (_, Some(code)) => format!("exit code {code}"),
         (Outcome::Limit, _) => "stopped at the limit".to_owned(),
+        (Outcome::Interrupted, _) => "interrupted".to_owned(),
         (Outcome::Stuck, _) => "stuck".to_owned(),
         _ => "fault".to_owned(),
     };

@@ -2,6 +2,8 @@
 
 mod assign;
 mod diagnosis;
+mod elf;
+mod gdb;
 mod measure;
 mod memory_use;
 mod network;
@@ -12,6 +14,7 @@ use rvcost_firmware::Settings;
 use rvcost_isa_sim::{Observer, Stream};
 
 use self::diagnosis::Scene;
+pub(crate) use self::gdb::Server as GdbServer;
 use self::network::Network;
 use self::node::{Ending, Node};
 use crate::error::{Error, Result};
@@ -29,6 +32,11 @@ pub(crate) trait Monitor {
     /// It has got this far. Called at least once in a few million cycles.
     fn progress(&mut self, _cycles: u64) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether the user wants the run to end here, with a report.
+    fn interrupted(&self) -> bool {
+        false
     }
 
     /// Who sees each retirement, which makes the run much slower.
@@ -79,8 +87,21 @@ impl<'a> Simulation<'a> {
         Ok(Self { setup, settings, nodes, subject, warnings })
     }
 
-    pub(crate) fn run(mut self, monitor: &mut dyn Monitor) -> Result<Report> {
+    pub(crate) fn run(self, monitor: &mut dyn Monitor) -> Result<Report> {
+        self.run_under(None, monitor)
+    }
+
+    pub(crate) fn run_under(
+        mut self,
+        gdb: Option<GdbServer>,
+        monitor: &mut dyn Monitor,
+    ) -> Result<Report> {
         let mut network = Network::new(self.setup.platform.tampering());
+        if let Some(server) = gdb
+            && !gdb::serve(server, &mut self, &mut network, monitor)?
+        {
+            self.nodes.iter_mut().for_each(Node::interrupt);
+        }
         network.run(&mut self.nodes, self.subject, monitor)?;
 
         let mut peers: Vec<Report> =
@@ -92,18 +113,19 @@ impl<'a> Simulation<'a> {
         warnings.extend(assign::unwritten(&self.nodes[self.subject]));
         let unharmed = self.nodes.iter().filter(|node| matches!(node.ending(), Ending::Exit(_)));
         warnings.extend(unharmed.filter_map(memory_use::overflow));
+        warnings
+            .extend(self.scene(self.subject).exit_from_handler(self.nodes[self.subject].ending()));
         warnings.extend(self.setup.idle_accelerator());
         warnings.extend(self.setup.platform.hidden_devices());
         warnings.extend(self.nodes[self.subject].host.warnings());
         Ok(Report { messages, warnings, peers, ..report })
     }
 
-    fn report(&mut self, index: usize) -> Report {
-        let machine = &mut self.nodes[index].machine;
-        let (tally, regions) = (machine.tally(), machine.regions());
+    fn scene(&self, index: usize) -> Scene<'_> {
         let node = &self.nodes[index];
         let others = self.nodes.iter().filter(|other| !std::ptr::eq(*other, node));
-        let scene = Scene {
+        Scene {
+            firmware: &self.setup.firmware,
             machine: &node.machine,
             image: &node.member.image,
             peer: (!node.member.under_test).then_some(&node.member.name),
@@ -111,12 +133,19 @@ impl<'a> Simulation<'a> {
             others: others
                 .map(|it| format!("{} {}", it.member.name, it.ending().in_short()))
                 .collect(),
-        };
+        }
+    }
+
+    fn report(&mut self, index: usize) -> Report {
+        let machine = &mut self.nodes[index].machine;
+        let (tally, regions) = (machine.tally(), machine.regions());
+        let (node, scene) = (&self.nodes[index], self.scene(index));
         let (outcome, exit_code) = match node.ending() {
             Ending::Exit(code) => (Outcome::Exit, Some(code)),
             Ending::Limit(_) => (Outcome::Limit, None),
             Ending::Stuck(_) | Ending::Deadlock => (Outcome::Stuck, None),
             Ending::Fault(_) => (Outcome::Fault, None),
+            Ending::Interrupted => (Outcome::Interrupted, None),
         };
         let parameters = self.settings.iter().flat_map(Settings::values);
         let Member { name, isa, core, backend, accelerator, .. } = &node.member;

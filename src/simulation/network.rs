@@ -40,13 +40,31 @@ impl<'a> Network<'a> {
         subject: usize,
         monitor: &mut dyn Monitor,
     ) -> Result<()> {
-        while let Some((index, horizon)) = next_turn(nodes) {
-            nodes[index].advance(horizon, (index == subject).then_some(&mut *monitor))?;
-            for frame in nodes[index].port().map(LinkPort::take_sent).unwrap_or_default() {
-                self.carry(frame, nodes)?;
+        while self.turn(nodes, subject, monitor)? {
+            if monitor.interrupted() {
+                nodes.iter_mut().for_each(Node::interrupt);
             }
         }
         Ok(())
+    }
+
+    /// Advances one node, and tells whether any could move.
+    pub(super) fn turn(
+        &mut self,
+        nodes: &mut [Node],
+        subject: usize,
+        monitor: &mut dyn Monitor,
+    ) -> Result<bool> {
+        let Some((index, horizon)) = next_turn(nodes) else { return Ok(false) };
+        nodes[index].advance(horizon, (index == subject).then_some(monitor))?;
+        for frame in nodes[index].port().map(LinkPort::take_sent).unwrap_or_default() {
+            self.carry(frame, nodes)?;
+        }
+        Ok(true)
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
     }
 
     fn carry(&mut self, mut frame: Frame, nodes: &mut [Node]) -> Result<()> {

@@ -23,6 +23,7 @@ pub(super) enum Ending {
     Fault(Fault),
     /// Asleep when no node had anything left to do.
     Deadlock,
+    Interrupted,
 }
 
 impl Ending {
@@ -33,6 +34,7 @@ impl Ending {
             Self::Stuck(_) => "is stuck",
             Self::Fault(_) => "faulted",
             Self::Deadlock => "is waiting too",
+            Self::Interrupted => "was interrupted",
         }
     }
 }
@@ -129,6 +131,16 @@ impl Node {
 
     pub(super) fn has_ended(&self) -> bool {
         self.ended.is_some()
+    }
+
+    pub(super) fn interrupt(&mut self) {
+        self.ended.get_or_insert(Ending::Interrupted);
+    }
+
+    /// Lets a guest that a debugger has changed try again, if it had faulted or was stuck.
+    pub(super) fn revive(&mut self) -> bool {
+        self.machine.revive();
+        self.ended.take_if(|end| matches!(end, Ending::Fault(_) | Ending::Stuck(_))).is_some()
     }
 
     /// How it ended, once the network has come to rest.

@@ -35,6 +35,7 @@ fn is_translatable(machine: &mut Machine, insn: &Insn) -> bool {
         && !machine.waypoints.contains_key(&insn.pc)
         && !machine.ahead_varies(insn)
         && !machine.breakpoints.contains(&insn.pc)
+        && !machine.debugger.breakpoints.contains(&insn.pc)
 }
 
 /// The latency that a block is timed for: that with large operands, if it depends on them.

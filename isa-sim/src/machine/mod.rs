@@ -3,9 +3,12 @@
 mod ahead;
 pub(crate) mod board;
 mod context;
+mod debug;
 mod execute;
 mod extensions;
 mod host;
+mod idle;
+mod incident;
 mod step;
 pub(crate) mod waypoints;
 
@@ -15,7 +18,10 @@ use rustc_hash::FxHashSet;
 
 use self::board::Board;
 use self::context::Requests;
+use self::debug::Debugger;
+pub use self::debug::{Halt, Triggers, Watchpoint};
 pub use self::host::{Environment, HostCall};
+pub use self::incident::{Incident, Jump};
 use self::step::{Decoded, Traps};
 use crate::blocks::Blocks;
 use crate::csr::Csrs;
@@ -96,6 +102,10 @@ pub struct Machine {
     reservation: Option<u32>,
     asleep: bool,
     traps: Option<Traps>,
+    incident: Option<Box<Incident>>,
+    /// When to look again whether it is stuck.
+    next_check: Cycle,
+    pub(crate) debugger: Debugger,
 
     pub(crate) now: Cycle,
     pub(crate) instructions: u64,
@@ -150,6 +160,9 @@ impl Machine {
             reservation: None,
             asleep: false,
             traps: None,
+            incident: None,
+            next_check: idle::FIRST_CHECK,
+            debugger: Debugger::default(),
             now: 0,
             instructions: 0,
             tally: Tally::default(),
@@ -205,6 +218,7 @@ impl Machine {
                 self.attend(slice_end)?;
             }
             if observer.is_none()
+                && !self.debugger.needs_stepper()
                 && self.now < self.deadline
                 && let Some(mut blocks) = self.blocks.take()
             {
@@ -219,7 +233,11 @@ impl Machine {
                 self.reported = place;
                 return Err(Stop::Breakpoint);
             }
-            self.step(observer.as_mut().map(|observer| &mut **observer as _))?;
+            let observer = observer.as_mut().map(|observer| &mut **observer as _);
+            match self.debugger.is_armed() {
+                true => self.debugged_step(observer)?,
+                false => self.step(observer)?,
+            }
         }
     }
 
@@ -238,12 +256,14 @@ impl Machine {
         if self.now >= cycle_limit {
             return Err(Stop::Limit(Limit::Cycles));
         }
+        self.check_progress().map_err(Stop::Stuck)?;
         if self.now >= slice_end {
             return Err(Stop::Paused);
         }
         // An instruction takes a cycle at least, but for the one that starts the clock.
         let remaining = remaining - u64::from(self.starts_the_clock());
         self.deadline = slice_end.min(cycle_limit).min(self.now.saturating_add(remaining));
+        self.deadline = self.deadline.min(self.next_check);
         let enabled = self.csrs.enabled_interrupts();
         if enabled & self.remote_lines != 0 {
             if self.now >= self.horizon {

@@ -9,11 +9,11 @@ use crate::tally::Bill;
 use crate::timing::{Effects, Facts, Sight, Starved, Trap, TrapKind};
 use crate::{Cause, Command, Exception, Fault, Stop, Stuck, region};
 
-/// So many exceptions in a row with no `mret`, each right behind the last, are a trap storm.
+/// So many exceptions in a row at one place, each right behind the last, are a trap storm.
 const STORM_TRAPS: u32 = 10_000;
 const STORM_GAP: u64 = 200;
 
-/// The exceptions since the last `mret`.
+/// The exceptions since the last `mret` that went elsewhere than to the one that raised them.
 #[derive(Clone, Copy)]
 pub(super) struct Traps {
     first: Fault,
@@ -21,6 +21,8 @@ pub(super) struct Traps {
     /// The instructions retired at the last one.
     instructions: u64,
     repeats: u32,
+    /// The instructions retired when the handler returned to try again.
+    retry: Option<u64>,
 }
 
 /// Recently decoded instructions. An entry counts only while memory holds the same bits.
@@ -187,7 +189,13 @@ impl Machine {
         match insn.class {
             Class::FenceI => self.board.tables.icache.clear(),
             Class::Wfi => (self.asleep, self.deadline) = (true, 0),
-            Class::Mret => (self.traps, self.reservation, self.deadline) = (None, None, 0),
+            Class::Mret => {
+                let retried = self.traps.filter(|traps| traps.last_pc == self.pc);
+                let retried =
+                    retried.map(|traps| Traps { retry: Some(self.instructions), ..traps });
+                (self.traps, self.incident) = (retried, None);
+                (self.reservation, self.deadline) = (None, 0);
+            }
             _ if insn.word == region::BEGIN => {
                 self.settle();
                 self.regions.begin(insn.pc, &self.tally);
@@ -213,13 +221,33 @@ impl Machine {
         if self.csrs.mtvec.is_none() {
             return Err(Stop::Fault(fault));
         }
+        self.note_incident(fault);
         let (cause, value) = exception.cause_and_value(pc);
         self.trap(cause, value);
 
         let instructions = self.instructions;
-        let fresh = Traps { first: fault, last_pc: pc, instructions, repeats: 0 };
+        let fresh = Traps { first: fault, last_pc: pc, instructions, repeats: 0, retry: None };
         let traps = match self.traps {
-            Some(traps) if instructions - traps.instructions <= STORM_GAP => {
+            Some(traps) if traps.retry == Some(instructions) && traps.last_pc == pc => {
+                if traps.repeats >= STORM_TRAPS && !self.can_be_woken(self.csrs.mie) {
+                    let (first, handler) = (traps.first, self.pc);
+                    return Err(Stop::Stuck(Stuck::Retry { first, handler }));
+                }
+                // The same instruction may be at work on another address.
+                let same = traps.first.exception == exception;
+                if same {
+                    Traps {
+                        first: traps.first,
+                        repeats: (traps.repeats + 1).min(STORM_TRAPS),
+                        ..fresh
+                    }
+                } else {
+                    fresh
+                }
+            }
+            Some(traps)
+                if traps.retry.is_none() && instructions - traps.instructions <= STORM_GAP =>
+            {
                 let repeats = if traps.last_pc == pc { traps.repeats + 1 } else { 0 };
                 Traps { first: traps.first, repeats, ..fresh }
             }
@@ -227,7 +255,7 @@ impl Machine {
         };
         self.traps = Some(traps);
         // A handler whose first instruction traps is entered again with nothing changed.
-        if self.pc == pc || traps.repeats >= STORM_TRAPS {
+        if self.pc == pc || traps.repeats > STORM_TRAPS {
             return Err(Stop::Stuck(Stuck::TrapStorm { first: traps.first, handler: self.pc }));
         }
         Ok(())

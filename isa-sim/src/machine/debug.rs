@@ -1,0 +1,159 @@
+//! What a debugger needs. Halting and looking change nothing, so the cycles stay the same.
+
+use rustc_hash::FxHashSet;
+
+use super::{Machine, Observer};
+use crate::Stop;
+use crate::csr::{self, View};
+use crate::instruction::Action;
+
+/// Memory whose use by an instruction halts the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Watchpoint {
+    /// The first byte.
+    pub address: u32,
+    /// How many bytes.
+    pub size: u32,
+    /// Whether a load halts it.
+    pub reads: bool,
+    /// Whether a store halts it.
+    pub writes: bool,
+}
+
+/// Where a debugger wants the machine to halt.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Triggers {
+    /// Before the instructions at these addresses.
+    pub breakpoints: Vec<u32>,
+    /// Before an instruction that would access these. The stepper runs while there is one.
+    pub watchpoints: Vec<Watchpoint>,
+    /// After each instruction, or the exception that it raises.
+    pub step: bool,
+}
+
+/// Which of the [`Triggers`] halted the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// A breakpoint.
+    Breakpoint,
+    /// This watchpoint.
+    Watchpoint(Watchpoint),
+    /// A step.
+    Step,
+}
+
+#[derive(Default)]
+pub(crate) struct Debugger {
+    pub breakpoints: FxHashSet<u32>,
+    watchpoints: Vec<Watchpoint>,
+    step: bool,
+    halt: Option<Halt>,
+}
+
+impl Debugger {
+    pub fn needs_stepper(&self) -> bool {
+        self.step || !self.watchpoints.is_empty()
+    }
+
+    pub fn is_armed(&self) -> bool {
+        self.needs_stepper() || !self.breakpoints.is_empty()
+    }
+}
+
+impl Machine {
+    /// Makes [`Self::run`] return [`Stop::Paused`] at these triggers. As on hardware, a breakpoint
+    /// or watchpoint must be taken away to get past it.
+    pub fn set_triggers(&mut self, triggers: &Triggers) {
+        let breakpoints = triggers.breakpoints.iter().copied().collect();
+        self.board.bus.banks.code_written |= breakpoints != self.debugger.breakpoints;
+        let (watchpoints, step) = (triggers.watchpoints.clone(), triggers.step);
+        self.debugger = Debugger { breakpoints, watchpoints, step, halt: None };
+    }
+
+    /// The trigger that has fired since the last call.
+    pub fn take_halt(&mut self) -> Option<Halt> {
+        self.debugger.halt.take()
+    }
+
+    /// What the debugger wants before the next instruction.
+    fn check_triggers(&mut self) -> Result<(), Stop> {
+        self.debugger.halt = match self.debugger.breakpoints.contains(&self.pc) {
+            true => Some(Halt::Breakpoint),
+            false => self.watched().map(Halt::Watchpoint),
+        };
+        self.debugger.halt.map_or(Ok(()), |_| Err(Stop::Paused))
+    }
+
+    pub(super) fn debugged_step(
+        &mut self,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<(), Stop> {
+        self.pass_waypoint();
+        self.check_triggers()?;
+        let before = self.instructions;
+        let result = self.step(observer);
+        if self.debugger.step && (result.is_ok() || self.instructions != before) {
+            self.debugger.halt = Some(Halt::Step);
+            return result.and(Err(Stop::Paused));
+        }
+        result
+    }
+
+    /// The watchpoint that the next instruction would touch.
+    fn watched(&mut self) -> Option<Watchpoint> {
+        let insn = self.fetch(self.pc).ok()?;
+        let base = self.board.get(insn.rs1);
+        let sum = base.wrapping_add(insn.imm);
+        let (address, size, reads, writes) = match insn.spec().action {
+            Action::Load(width, _) => (sum, width.bytes(), true, false),
+            Action::Store(width) => (sum, width.bytes(), false, true),
+            Action::Amo(_) => (base, 4, true, true),
+            Action::LoadReserved => (base, 4, true, false),
+            Action::StoreConditional => (base, 4, false, self.reservation == Some(base)),
+            _ => return None,
+        };
+        self.debugger.watchpoints.iter().copied().find(|it| {
+            (reads && it.reads || writes && it.writes)
+                && (address.wrapping_sub(it.address) < it.size
+                    || it.address.wrapping_sub(address) < size)
+        })
+    }
+
+    /// Goes on at `pc`.
+    pub fn set_pc(&mut self, pc: u32) {
+        if pc & !1 != self.pc {
+            (self.pc, self.previous, self.missed, self.asleep) = (pc & !1, None, None, false);
+            self.board.tables.predictor.redirect();
+        }
+    }
+
+    /// Lets a machine that has faulted or is stuck run again, after its state was changed.
+    pub fn revive(&mut self) {
+        if self.ended.take_if(|end| matches!(end, Stop::Fault(_) | Stop::Stuck(_))).is_some() {
+            self.traps = None;
+        }
+    }
+
+    /// The number and name of each CSR that has a name.
+    pub fn csr_names() -> impl Iterator<Item = (u32, String)> {
+        (0..1 << 12).map(|number| (number, csr::name(number))).filter(|it| !it.1.starts_with("0x"))
+    }
+
+    /// A CSR, if it exists and reading it has no effect.
+    pub fn csr(&self, number: u32) -> Option<u32> {
+        let (cycle, bus) = (self.now, &self.board.bus);
+        let time = bus.time(cycle).unwrap_or(cycle);
+        self.csrs.read(number, &View { cycle, tally: &self.tally, time, mip: bus.pending(cycle) })
+    }
+
+    /// Writes a CSR as the guest would, and tells whether it can be written.
+    pub fn set_csr(&mut self, number: u32, value: u32) -> bool {
+        let writable = self.csr(number).is_some() && !csr::is_read_only(number);
+        if writable {
+            let view = View { cycle: self.now, tally: &self.tally, time: 0, mip: 0 };
+            self.csrs.write(number, value, &view);
+        }
+        writable
+    }
+}

@@ -1,0 +1,162 @@
+//! Says in words why a guest stopped: the cause, the place and the fix.
+
+mod backtrace;
+mod dwarf;
+mod place;
+
+use rvcost_isa_sim::{Exception, Image, Incident, Limit, Machine, Stuck};
+
+use self::dwarf::DebugInfo;
+use self::place::Places;
+use super::elf;
+use super::node::Ending;
+use crate::Firmware;
+use crate::text::grouped;
+
+/// What a diagnosis may look at.
+pub(super) struct Scene<'a> {
+    pub firmware: &'a Firmware,
+    pub machine: &'a Machine,
+    pub image: &'a Image,
+    /// The party's name, unless it is under test.
+    pub peer: Option<&'a str>,
+    /// The last line that the guest printed.
+    pub last_words: Option<String>,
+    /// The other parties, and how each has ended so far, in words.
+    pub others: Vec<String>,
+}
+
+impl Scene<'_> {
+    /// `None` if nothing went wrong.
+    pub(super) fn explain(&self, ending: Ending) -> Option<String> {
+        Some(match (ending, self.open_fault()) {
+            (Ending::Exit(0), _) => return None,
+            (Ending::Exit(code), None) => self.exit(code),
+            _ => self.with_places(|places| self.failure(ending, places)),
+        })
+    }
+
+    /// A warning, if a guest's exit is in truth its handler's answer to a fault. The exit code
+    /// alone would hide that.
+    pub(super) fn exit_from_handler(&self, ending: Ending) -> Option<String> {
+        // With peers, a code other than 0 is shown with its diagnosis.
+        let hidden = matches!(ending, Ending::Exit(code) if code == 0 || self.others.is_empty());
+        self.open_fault().filter(|_| hidden)?;
+        Some(self.with_places(|places| self.failure(ending, places)))
+    }
+
+    /// The fault that the guest's handler has not returned from. An `ecall` is none.
+    fn open_fault(&self) -> Option<&Incident> {
+        self.machine.incident().filter(|incident| incident.fault.exception != Exception::Ecall)
+    }
+
+    fn with_places(&self, describe: impl FnOnce(&Places) -> String) -> String {
+        let file = elf::file_of(self.firmware, self.image);
+        describe(&Places { machine: self.machine, image: self.image, info: DebugInfo::new(&file) })
+    }
+
+    fn failure(&self, ending: Ending, places: &Places) -> String {
+        let pc = self.machine.pc();
+        let (what, pc, help) = match ending {
+            Ending::Fault(fault) => {
+                return format!("{}\nhelp: {}", places.fault(&fault), fault.exception.help());
+            }
+            Ending::Stuck(Stuck::TrapStorm { first, handler }) => {
+                return format!(
+                    "stuck in endless traps, because the handler at {} traps too\n  \
+                     the first was: {}\nhelp: point `mtvec` at a handler; for the first trap, {}",
+                    places.address(handler),
+                    places.fault(&first),
+                    first.exception.help()
+                );
+            }
+            Ending::Stuck(Stuck::Retry { first, handler }) => {
+                return format!(
+                    "stuck in endless traps, because the handler at {} returns to their cause: {}\n\
+                     help: make the handler remove the cause, or advance `mepc` past it",
+                    places.address(handler),
+                    places.fault(&first),
+                );
+            }
+            Ending::Stuck(Stuck::InterruptStorm { line, handler }) => {
+                return format!(
+                    "stuck in endless interrupts, because bit {line} of `mip` stays set\n  \
+                     the handler is at {}\n\
+                     help: make it clear the cause; for the timer, write a later `mtimecmp`",
+                    places.place(handler),
+                );
+            }
+            Ending::Exit(code) => (self.exit(code), None, None),
+            Ending::Interrupted => ("interrupted".to_owned(), Some(pc), None),
+            Ending::Limit(limit) => {
+                let (count, what) = match limit {
+                    Limit::Instructions => (self.machine.instructions(), "instructions"),
+                    Limit::Cycles => (self.machine.now(), "cycles"),
+                };
+                let setting = match self.peer {
+                    Some(name) => format!("`peers.{name}.max_{what}` in a platform file"),
+                    None => format!("--max-{what}"),
+                };
+                let help = format!("raise {setting} if the guest was still making progress");
+                (
+                    format!("the limit was reached after {} {what}", grouped(count)),
+                    Some(pc),
+                    Some(help),
+                )
+            }
+            Ending::Stuck(Stuck::Loop { pc }) => {
+                let help = self.how_to_exit().to_owned();
+                ("stuck in a loop that nothing can end".to_owned(), Some(pc), Some(help))
+            }
+            Ending::Stuck(Stuck::Sleep { pc }) => {
+                let help = format!(
+                    "enable an interrupt in `mie` and `mstatus`; or, if the program is done, {}",
+                    self.how_to_exit()
+                );
+                ("stuck in a `wfi` that nothing can wake".to_owned(), Some(pc), Some(help))
+            }
+            // A sleeping hart has retired its `wfi`, and points past it.
+            Ending::Deadlock if self.others.is_empty() => {
+                let help = "start the timer or device that should wake it; \
+                            a file runs alone, so no message can arrive";
+                let what = "stuck in `wfi`, and no interrupt is on its way";
+                (what.to_owned(), Some(pc.wrapping_sub(4)), Some(help.to_owned()))
+            }
+            Ending::Deadlock => {
+                let others = self.others.join(", ");
+                let what =
+                    format!("stuck waiting for a message that no party will send ({others})");
+                (what, Some(pc.wrapping_sub(4)), None)
+            }
+        };
+
+        // An `ecall` counts only if its handler got stuck.
+        let stuck = matches!(ending, Ending::Stuck(_));
+        if let Some(incident) = if stuck { self.machine.incident() } else { self.open_fault() } {
+            let at = pc.map(|pc| format!(", at {}", places.address(pc))).unwrap_or_default();
+            return format!(
+                "{}\n  the trap handler did not return: {what}{at}\nhelp: {}",
+                places.fault(&incident.fault),
+                incident.fault.exception.help()
+            );
+        }
+        let at = pc.map(|pc| format!("\n  at {}", places.here(pc))).unwrap_or_default();
+        what + &at + &help.map(|help| format!("\nhelp: {help}")).unwrap_or_default()
+    }
+
+    fn exit(&self, code: u32) -> String {
+        match &self.last_words {
+            Some(words) => format!("exited with code {code}, after printing \"{words}\""),
+            None => format!("exited with code {code}"),
+        }
+    }
+
+    fn how_to_exit(&self) -> &'static str {
+        if self.image.symbol("tohost").is_some() {
+            "to end the run, write (code << 1) | 1 to `tohost`"
+        } else {
+            "to end the run, write 0x5555 to the test finisher at 0x100000, or use HTIF\n\
+             note: this file has no `tohost` symbol (was it stripped?)"
+        }
+    }
+}
