@@ -98,13 +98,20 @@ fn a_search_of_the_stack_finds_the_callers_that_the_tables_give() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_gives_the_place_and_the_report() {
+    interrupt("COUNT");
+    interrupt("READ");
+}
+
+#[cfg(unix)]
+fn interrupt(fault: &str) {
     use std::io::Read;
     use std::process::{Command, Stdio};
 
-    let mut command = cli_support::command(&arguments("COUNT", "NO_HANDLER"));
+    let mut command = cli_support::command(&arguments(fault, "NO_HANDLER"));
     command.args(["--max-cycles", "20000000000"]).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    // The guest prints a line before its loop.
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let _open_and_silent = child.stdin.take();
+    // The guest prints a line before it loops or waits.
     child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     let output = child.wait_with_output().unwrap();

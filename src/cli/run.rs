@@ -53,6 +53,7 @@ fn setup(args: &RunArgs) -> Result<Setup> {
     let mut setup = args.common.setup(args.common.firmware(&args.firmware)?)?;
     setup.isa = args.isa.as_deref().map(args::isa).transpose()?;
     setup.grants.input = crate::Input::Inherited;
+    setup.grants.interrupted = Some(interrupt::pressed);
     setup.signature = args.signature.is_some();
     setup.core = cores::one(&args.core, &args.core_set)?;
     setup.backend = args.backend.as_deref().map(str::to_ascii_lowercase);

@@ -1,5 +1,6 @@
 //! Connects a guest to its host: arguments, input, a folder, a heap, and HTIF.
 
+mod interruptible;
 mod process;
 mod signature;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use rvcost_isa_sim::{Bus, Image, Machine, Symbol, SymbolKind};
 use rvcost_peripherals::{Host, HostConfig, Htif};
 
+use self::interruptible::{Calls, Interrupted, Stdin};
 use self::process::Layout;
 pub(crate) use self::process::room_for_process;
 pub(crate) use self::signature::{Signature, signature_text};
@@ -27,6 +29,8 @@ pub struct Grants {
     pub input: Input,
     /// The one folder whose files it may read and write.
     pub folder: Option<PathBuf>,
+    /// Ends a wait for [`Input::Inherited`].
+    pub(crate) interrupted: Option<Interrupted>,
 }
 
 /// A guest's standard input.
@@ -68,10 +72,13 @@ pub(crate) fn connect(setup: &Setup, member: &Member, machine: &mut Machine) -> 
     }
 
     let host = Host::new(config);
+    let interrupted = grants.interrupted.unwrap_or(|| false);
     match &grants.input {
         Input::Empty => {}
         Input::Bytes(bytes) => host.set_input(Box::new(Cursor::new(Arc::clone(bytes))), false),
-        Input::Inherited => host.set_input(Box::new(io::stdin()), io::stdin().is_terminal()),
+        Input::Inherited => {
+            host.set_input(Box::new(Stdin::new(interrupted)), io::stdin().is_terminal())
+        }
     }
     if let Some(folder) = &grants.folder {
         host.grant(folder).map_err(|error| {
@@ -81,7 +88,7 @@ pub(crate) fn connect(setup: &Setup, member: &Member, machine: &mut Machine) -> 
     }
     attach_htif(image, machine.bus_mut(), &host)?;
     watch_sbrk(image, machine.bus_mut(), &host)?;
-    machine.set_environment(Box::new(host.clone()));
+    machine.set_environment(Box::new(Calls(host.clone(), interrupted)));
     Ok(host)
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Machine, Observer};
 use crate::Stop;
 use crate::csr::{self, View};
-use crate::instruction::Action;
+use crate::instruction::{Action, Insn, Sequence};
 
 /// Memory whose use by an instruction halts the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +103,13 @@ impl Machine {
     /// The watchpoint that the next instruction would touch.
     fn watched(&mut self) -> Option<Watchpoint> {
         let insn = self.fetch(self.pc).ok()?;
+        match Sequence::find(insn.word).filter(|_| insn.is_sequence()) {
+            Some(sequence) => sequence.steps(insn.pc).find_map(|step| self.touched_by(&step)),
+            None => self.touched_by(&insn),
+        }
+    }
+
+    fn touched_by(&self, insn: &Insn) -> Option<Watchpoint> {
         let base = self.board.get(insn.rs1);
         let sum = base.wrapping_add(insn.imm);
         let (address, size, reads, writes) = match insn.spec().action {
@@ -135,9 +142,10 @@ impl Machine {
         }
     }
 
-    /// The number and name of each CSR that has a name.
+    /// The number and name of each CSR that has a name, but for `seed`, which a read changes.
     pub fn csr_names() -> impl Iterator<Item = (u32, String)> {
-        (0..1 << 12).map(|number| (number, csr::name(number))).filter(|it| !it.1.starts_with("0x"))
+        let numbers = (0..1 << 12).filter(|&number| number != csr::SEED);
+        numbers.map(|number| (number, csr::name(number))).filter(|it| !it.1.starts_with("0x"))
     }
 
     /// A CSR, if it exists and reading it has no effect.

@@ -5,7 +5,7 @@
 
 use super::Machine;
 use crate::csr::{self, Csrs, View};
-use crate::instruction::{Action, Format, Insn};
+use crate::instruction::{Action, Format, Insn, Sequence};
 use crate::{Cycle, Stuck, Width};
 
 /// The longest loop that is recognised, in instructions.
@@ -51,7 +51,10 @@ impl Machine {
             if matches!((insn.spec().action, verdict), (Action::Wfi, Stuck::Loop { .. })) {
                 verdict = Stuck::Sleep { pc: insn.pc };
             }
-            self.pretend(&insn, &mut copy)?;
+            match Sequence::find(insn.word).filter(|_| insn.is_sequence()) {
+                Some(all) => all.steps(insn.pc).try_for_each(|it| self.pretend(&it, &mut copy))?,
+                None => self.pretend(&insn, &mut copy)?,
+            }
             if copy.pc == self.pc
                 && copy.stored.is_empty()
                 && copy.x[..32] == x[..32]

@@ -72,8 +72,8 @@ impl Scene<'_> {
             }
             Ending::Stuck(Stuck::Retry { first, handler }) => {
                 return format!(
-                    "stuck in endless traps, because the handler at {} returns to their cause: {}\n\
-                     help: make the handler remove the cause, or advance `mepc` past it",
+                    "stuck in endless traps, because the handler at {} returns to their cause\n  \
+                     which is: {}\nhelp: make the handler remove the cause, or advance `mepc`",
                     places.address(handler),
                     places.fault(&first),
                 );
