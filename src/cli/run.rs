@@ -11,8 +11,8 @@ use super::summary::summary;
 use super::{cores, interrupt};
 use crate::error::{Error, Result};
 use crate::host::signature_text;
-use crate::{Accelerator, Setup};
 use crate::simulation::{GdbServer, Monitor, Simulation};
+use crate::{Accelerator, Setup};
 
 pub(super) fn run(args: &RunArgs) -> Result<u8> {
     let setup = setup(args)?;
