@@ -97,10 +97,12 @@ fn damage_toml(rng: &mut Rng, clean: &[u8]) -> Vec<u8> {
     }
     let values: Vec<_> = VALUES.split_whitespace().collect();
     let lines = str::from_utf8(clean).unwrap().lines().filter(|line| !line.starts_with('#'));
-    let mut lines: Vec<String> = lines.map(str::to_owned).collect();
+    let mut lines: Vec<String> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
     for _ in 0..rng.usize(1..3) {
         let (at, other) = (rng.usize(..lines.len()), rng.usize(..lines.len()));
         lines[at] = match lines[at].split_once('=').filter(|_| rng.u8(..4) > 0) {
+            // Most of the values are refused, so give the small numbers more than their share.
+            Some((key, _)) if rng.bool() => format!("{key}= {}", rng.u8(1..5)),
             Some((key, _)) => format!("{key}= {}", rng.choice(&values).unwrap()),
             None => lines[other].clone(),
         };
