@@ -119,8 +119,12 @@ fn survives(
     let cases = std::env::var("RVCOST_CASES").map_or(30, |cases| cases.parse().unwrap());
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("damaged");
-    let mut ran = 0;
-    for seed in 0..cases {
+    let (mut ran, mut refused) = (0, 0);
+    for seed in 0..20 * cases {
+        // Some files seldom survive damage, and take more cases to get to a run.
+        if seed >= cases && ran > 0 {
+            break;
+        }
         println!("seed {seed}");
         std::fs::write(&path, damage(&mut Rng::with_seed(seed), clean)).unwrap();
         let report = setup(path.to_str().unwrap()).and_then(|mut setup| {
@@ -129,10 +133,13 @@ fn survives(
         });
         match report {
             Ok(_) => ran += 1,
-            Err(error) => assert!(error.contains("\nhelp: "), "{error}"),
+            Err(error) => {
+                assert!(error.contains("\nhelp: "), "{error}");
+                refused += 1;
+            }
         }
     }
-    assert!(0 < ran && ran < cases, "{ran} of {cases} ran");
+    assert!(ran > 0 && refused > 0, "{ran} ran, {refused} were refused");
 }
 
 fn read(name: &str) -> Vec<u8> {
