@@ -19,6 +19,22 @@ const FIRMWARE_LIMIT: u64 = 512 * MIB;
 const TEXT_LIMIT: u64 = 16 * MIB;
 /// The fields whose values are names that serde matches, in lower case.
 const WORDS: &[&str] = &["curve"];
+/// How the names of fields end whose values are numbers or booleans.
+const SCALARS: &[&str] = &[
+    "_bits",
+    "_byte",
+    "_bytes",
+    "_cycles",
+    "_instructions",
+    "_messages",
+    "_states",
+    "executable",
+    "message",
+    "offset",
+    "remove",
+    "seed",
+    "writable",
+];
 
 /// Reads a firmware file.
 pub(crate) fn read_firmware(path: &Path) -> Result<Vec<u8>> {
@@ -93,16 +109,24 @@ impl OutOfRange {
     }
 }
 
-/// Puts keys, and the values of [`WORDS`], in lower case.
-fn fold_case(table: &mut DeTable<'_>) -> Result<(), OutOfRange> {
+/// Puts keys, and the values of [`WORDS`], in lower case, and unquotes those of [`SCALARS`].
+fn normalise<'a>(table: &mut DeTable<'a>, text: &'a str) -> Result<(), OutOfRange> {
     for (key, mut value) in std::mem::take(table) {
         let (span, name) = (key.span(), key.get_ref().to_ascii_lowercase());
+        if value.get_ref().is_str() && SCALARS.iter().any(|end| name.ends_with(end)) {
+            let bare = DeValue::parse(text[value.span()].trim_matches(['"', '\'', ' ']));
+            if let Ok(scalar @ (DeValue::Integer(_) | DeValue::Boolean(_))) =
+                bare.map(Spanned::into_inner)
+            {
+                *value.get_mut() = scalar;
+            }
+        }
         match value.get_mut() {
-            DeValue::Table(inner) => fold_case(inner)?,
+            DeValue::Table(inner) => normalise(inner, text)?,
             DeValue::Array(items) => {
                 for item in items.iter_mut() {
                     if let DeValue::Table(inner) = item.get_mut() {
-                        fold_case(inner)?;
+                        normalise(inner, text)?;
                     }
                 }
             }
@@ -144,7 +168,7 @@ pub(crate) fn read_toml<T: DeserializeOwned, U>(
         error.about(place(start))
     };
     let mut table = DeTable::parse(&text).map_err(malformed)?;
-    fold_case(table.get_mut()).map_err(|refusal| refused(refusal, table.get_ref()))?;
+    normalise(table.get_mut(), &text).map_err(|refusal| refused(refusal, table.get_ref()))?;
     // The version comes first, since a later one may have fields that we would call unknown.
     match table.get_mut().remove("version").map(|value| &text[value.span()]) {
         Some(found) if found.trim_matches(['"', '\'']) == version.to_string() => {

@@ -164,3 +164,17 @@ fn a_rate_may_have_a_unit() {
         assert!((cycles..cycles + 10).contains(&report["cycles"].as_u64().unwrap()), "{report}");
     }
 }
+
+#[test]
+fn numbers_may_stand_in_quotes() {
+    let printed = |q: &str| {
+        let text = format!(
+            "base = 'virt'\n[trng]\nlatency_cycles = {q}0x1_0{q}\nscript = '12'\n\
+             [[memory]]\nname = 'RAM'\nwait_states = {q}2{q}\nwritable = {q}false{q}\n"
+        );
+        with_files("platform", &[("p.toml", &text)]).exits(0).stdout
+    };
+    assert_eq!(printed("\""), printed(""));
+    with_files(&format!("{RUN} --accelerator"), &[("a.toml", "port_bits = '32'")]).exits(42);
+    on_platform(RUN, "[trng]\nlatency_cycles = 'two'").refuses(&["line 4"]);
+}

@@ -121,3 +121,63 @@ fn interrupt(fault: &str) {
     assert!(report["diagnosis"].as_str().unwrap().contains("in inner+"));
     assert!(String::from_utf8_lossy(&output.stderr).contains(&line("OUTER")));
 }
+
+/// Runs the program at this offset in `small.S`.
+fn small(offset: u32, options: &str) -> Done {
+    let entry = 0x8000_0000 + offset;
+    rvcost(&format!("run ../faults/small.elf --max-cycles 10000 --entry {entry:#x} {options}"))
+}
+
+#[test]
+fn start_up_code_that_returns_is_not_blamed_on_the_stack() {
+    let done = small(0, "--core ideal").exits(126).says(&["no caller", "1 cycle, 1 instruction,"]);
+    assert!(!done.stderr.contains("overwritten"), "{}", done.stderr);
+}
+
+#[test]
+fn hard_float_start_up_code_runs() {
+    assert!(!small(0x40, "").exits(0).stderr.contains("warning"));
+    small(0x48, "").exits(126).says(&["floating point"]);
+}
+
+#[test]
+fn a_return_to_supervisor_mode_is_noted() {
+    small(0x80, "").exits(0).says(&["warning: an `mret` to supervisor mode"]);
+    assert!(!small(0x94, "").exits(0).stderr.contains("warning"));
+}
+
+#[test]
+fn an_interrupt_without_a_handler_is_named() {
+    small(0xc0, "").exits(126).says(&["interrupt (bit 7", "in early_interrupt+", "`mtvec`"]);
+}
+
+#[test]
+fn tohost_needs_no_section() {
+    small(0x100, "").exits(7);
+}
+
+#[test]
+fn get_takes_the_name_in_the_source() {
+    assert_eq!(
+        small(0x40, "--get crypto::key --json -").json()["symbols"]["crypto::key"],
+        "44332211"
+    );
+}
+
+#[test]
+fn a_handler_s_last_words_lose_their_tabs() {
+    let done = rvcost("run ../faults/null.elf").exits(1);
+    done.says(&["store to 0x00000000", "in main+", "after printing \"mtval:"]);
+}
+
+#[test]
+fn a_handler_that_prints_and_traps_again_ends_soon() {
+    let done = rvcost("run ../faults/null.elf --isa rv32iac").exits(124);
+    let done = done.says(&["endless traps", "store to 0x00000000"]);
+    assert!(done.stdout.lines().count() < 200);
+}
+
+#[test]
+fn traps_that_make_progress_in_memory_are_no_storm() {
+    small(0x140, "").exits(0);
+}

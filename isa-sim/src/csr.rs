@@ -23,6 +23,8 @@ registers! {
 const STATUS_MIE: u32 = 1 << 3;
 const STATUS_MPIE: u32 = 1 << 7;
 const STATUS_MPP: u32 = 3 << 11;
+const MPP_SUPERVISOR: u32 = 1 << 11;
+const STATUS_FS: u32 = 3 << 13;
 /// Interrupts, most urgent first.
 const PRIORITY: [u32; 4] = [COPROCESSOR_LINE, 11, 3, 7];
 const FIRST_EVENT_COUNTER: usize = 3;
@@ -57,6 +59,10 @@ pub(crate) struct View<'a> {
 pub(crate) struct Csrs {
     misa: u32,
     status: u32,
+    /// What MPP and FS would hold on a hart with supervisor mode and floating point.
+    wished_status: u32,
+    /// An `mret` was meant to enter supervisor mode.
+    pub missed_supervisor: bool,
     pub mie: u32,
     /// `None` until the guest writes it.
     pub mtvec: Option<u32>,
@@ -83,6 +89,8 @@ impl Csrs {
         Self {
             misa: letters.fold(1 << 30, |misa, letter| misa | 1 << (letter - b'A')),
             status: 0,
+            wished_status: 0,
+            missed_supervisor: false,
             mie: 0,
             mtvec: None,
             scratch: 0,
@@ -153,6 +161,16 @@ impl Csrs {
         }
     }
 
+    /// Follows a write to `mstatus` in the fields that this hart has fixed.
+    pub fn wish(&mut self, change: impl FnOnce(u32) -> u32) {
+        self.wished_status = change(self.wished_status) & (STATUS_MPP | STATUS_FS);
+    }
+
+    /// Whether the guest has tried to switch floating point on.
+    pub fn wishes_floats(&self) -> bool {
+        self.wished_status & STATUS_FS != 0
+    }
+
     fn is_running(&self, index: usize) -> bool {
         self.inhibit >> index & 1 == 0
     }
@@ -201,6 +219,7 @@ impl Csrs {
     /// Enters a trap, and returns the handler's address.
     pub fn enter_trap(&mut self, pc: u32, cause: u32, value: u32) -> u32 {
         self.status = if self.status & STATUS_MIE != 0 { STATUS_MPIE } else { 0 };
+        self.wished_status |= STATUS_MPP;
         (self.epc, self.cause, self.tval) = (pc, cause, value);
         let mtvec = self.mtvec.unwrap_or(0);
         let vectored = mtvec & 1 != 0 && cause >> 31 != 0;
@@ -210,6 +229,7 @@ impl Csrs {
     /// Does what `mret` does, and returns where it goes.
     pub fn leave_trap(&mut self) -> u32 {
         self.status = STATUS_MPIE | if self.status & STATUS_MPIE != 0 { STATUS_MIE } else { 0 };
+        self.missed_supervisor |= self.wished_status & STATUS_MPP == MPP_SUPERVISOR;
         self.epc
     }
 }

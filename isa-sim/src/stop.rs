@@ -193,7 +193,7 @@ impl Exception {
         match self {
             Self::FetchMisaligned { .. } => "check the pointer, or add extension C to the ISA",
             Self::FetchFault { .. } => "check for a corrupt function pointer or return address",
-            Self::Illegal { why, .. } => match why {
+            Self::Illegal { word, why } => match why {
                 Illegal::Unknown => "check for a jump into data or a stack overflow",
                 Illegal::Disabled { .. } => "add it to --isa, or rebuild the firmware without it",
                 Illegal::NoSuchCsr | Illegal::ReadOnlyCsr => {
@@ -210,7 +210,12 @@ impl Exception {
                 Illegal::Unsupported(Unsupported::Supervisor) => {
                     "build the firmware for machine mode alone"
                 }
-                Illegal::Unclaimed => "attach an accelerator with --accelerator",
+                Illegal::Unclaimed if word & 0x7f == 0x0b => {
+                    "attach an accelerator with --accelerator; if one is there, check the encoding"
+                }
+                Illegal::Unclaimed => {
+                    "--accelerator takes only custom-0; handle this one in a trap, or remove it"
+                }
             },
             Self::Breakpoint => "compilers emit it for abort() and for code that cannot be reached",
             Self::Ecall => "install a trap handler in mtvec",

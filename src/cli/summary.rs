@@ -57,9 +57,9 @@ fn totals(party: &Report) -> String {
     };
     let time = |cycles| decimal(party.clock.milliseconds(cycles));
     let mut text = format!(
-        "{title}, {ending}\n  {} cycles, {} instructions, {} ms at {}\n",
-        grouped(party.cycles),
-        grouped(party.instructions),
+        "{title}, {ending}\n  {}, {}, {} ms at {}\n",
+        counted(party.cycles, "cycle"),
+        counted(party.instructions, "instruction"),
         time(party.cycles),
         party.clock,
     );

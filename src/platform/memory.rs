@@ -35,6 +35,9 @@ pub(super) fn memories_for(image: &Image, devices: &[Socket]) -> Vec<Memory> {
         spans.extend(Some(headers).filter(|it| *it == clear_of(devices, it.clone())));
     }
     spans.extend(crate::host::room_for_process(image));
+    // A link script may give these an address, and no section.
+    let mailboxes = addresses(image, &["tohost", "fromhost"]).map(|at| at..(at + 4).min(1 << 32));
+    spans.extend(mailboxes.map(|span| clear_of(devices, span)));
     spans.retain(|span| !span.is_empty());
     for top in addresses(image, HEAP_ENDS).chain(addresses(image, STACK_TOPS)) {
         let room = room_below(top, &spans);

@@ -115,6 +115,12 @@ impl<'a> Simulation<'a> {
         warnings.extend(unharmed.filter_map(memory_use::overflow));
         warnings
             .extend(self.scene(self.subject).exit_from_handler(self.nodes[self.subject].ending()));
+        if self.nodes[self.subject].machine.missed_supervisor_mode() {
+            warnings.push(
+                "an `mret` to supervisor mode, which is not simulated, stayed in machine mode"
+                    .into(),
+            );
+        }
         warnings.extend(self.setup.idle_accelerator());
         warnings.extend(self.setup.platform.hidden_devices());
         warnings.extend(self.nodes[self.subject].host.warnings());

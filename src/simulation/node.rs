@@ -149,6 +149,7 @@ impl Node {
     }
 
     pub(super) fn last_words(&self) -> Option<String> {
-        String::from_utf8_lossy(&self.tail).trim_end().lines().next_back().map(printable)
+        let text = String::from_utf8_lossy(&self.tail).replace('\t', " ");
+        text.trim_end().lines().next_back().map(|line| printable(line.trim_start()))
     }
 }

@@ -1,9 +1,10 @@
 //! `--get`: variables that are found before the run and read after it.
 
-use rvcost_isa_sim::{Bus, Symbol};
+use rvcost_isa_sim::{Bus, Image, Symbol, SymbolKind};
 
 use super::node::Node;
 use crate::error::{Error, Result, closest};
+use crate::symbols;
 use crate::units::parse_count;
 
 /// Bytes that are known to lie in a node's memory.
@@ -22,8 +23,8 @@ pub(super) fn attach(request: &str, nodes: &mut [Node]) -> Result<()> {
     };
     let mut found = false;
     for node in nodes.iter_mut() {
-        if let Some(symbol) = node.member.image.symbol(name) {
-            node.probes.push(Probe::new(symbol, size, node.machine.bus())?);
+        if let Some(symbol) = find(&node.member.image, name)? {
+            node.probes.push(Probe::new(name, symbol, size, node.machine.bus())?);
             found = true;
         }
     }
@@ -38,9 +39,22 @@ pub(super) fn attach(request: &str, nodes: &mut [Node]) -> Result<()> {
     Err(Error::new(format!("the firmware has no symbol `{name}`")).help(fix))
 }
 
+/// The symbol of this name, or else the variable that has this name in the source.
+fn find<'a>(image: &'a Image, name: &str) -> Result<Option<&'a Symbol>> {
+    if let Some(symbol) = image.symbol(name) {
+        return Ok(Some(symbol));
+    }
+    match symbols::find(image, name, |it| it.kind != SymbolKind::Function)?[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only)),
+        _ => Err(Error::new(format!("several variables are called `{name}`"))
+            .help("give its symbol, as `nm` prints it")),
+    }
+}
+
 impl Probe {
-    fn new(symbol: &Symbol, size: Option<u64>, bus: &Bus) -> Result<Self> {
-        let Symbol { name, address, .. } = symbol;
+    fn new(name: &str, symbol: &Symbol, size: Option<u64>, bus: &Bus) -> Result<Self> {
+        let Symbol { address, .. } = symbol;
         let size = size.unwrap_or(symbol.size.into());
         if size == 0 {
             return Err(Error::new("there is no telling how many bytes to read")
@@ -49,7 +63,7 @@ impl Probe {
         let room = bus.memories().find(|memory| memory.contains(*address));
         let room = room.map_or(0, |memory| memory.size - (address - memory.base));
         match u32::try_from(size) {
-            Ok(size) if size <= room => Ok(Self { name: name.clone(), address: *address, size }),
+            Ok(size) if size <= room => Ok(Self { name: name.into(), address: *address, size }),
             _ => Err(Error::new(format!("{size} bytes at {address:#010x} are not all in memory"))
                 .help("name a variable, with no more than its size")),
         }

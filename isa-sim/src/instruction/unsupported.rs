@@ -20,6 +20,11 @@ pub(super) fn instruction(word: u32) -> Option<Unsupported> {
     }
 }
 
+/// `csrw fcsr, zero` or `csrwi fcsr, 0`, which start-up code runs even if nothing uses floats.
+pub(crate) fn clears_fcsr(word: u32) -> bool {
+    matches!(word, 0x0030_1073 | 0x0030_5073)
+}
+
 /// What a CSR that the hart lacks belongs to.
 pub(crate) fn csr(number: u32) -> Option<Unsupported> {
     match number {

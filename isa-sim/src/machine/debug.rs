@@ -138,7 +138,7 @@ impl Machine {
     /// Lets a machine that has faulted or is stuck run again, after its state was changed.
     pub fn revive(&mut self) {
         if self.ended.take_if(|end| matches!(end, Stop::Fault(_) | Stop::Stuck(_))).is_some() {
-            self.traps = None;
+            (self.traps, self.relapse) = (None, None);
         }
     }
 

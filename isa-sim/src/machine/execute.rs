@@ -290,6 +290,9 @@ impl Machine {
                 false => Err(illegal(insn, Illegal::SeedNotWritten)),
             };
         }
+        if unsupported::clears_fcsr(insn.word) && self.csrs.wishes_floats() {
+            return Ok(0);
+        }
         if number == csr::MIP && cycle >= self.horizon && self.remote_lines != 0 {
             return Err(Abort::Horizon(cycle));
         }
@@ -308,6 +311,9 @@ impl Machine {
             let immediate = insn.spec().format == Format::CsrImmediate;
             let operand = if immediate { insn.word >> 15 & 31 } else { rs1 };
             self.csrs.write(number, eval(old, operand), &view);
+            if number == csr::MSTATUS {
+                self.csrs.wish(|status| eval(status, operand));
+            }
             self.deadline = 0;
         }
         Ok(old)

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::instruction::{Action, decode};
-use crate::{Exception, Fault, Isa};
+use crate::{Exception, Fault, Isa, csr};
 
 /// How much of the stack is kept, because a handler may reuse it.
 const STACK_BYTES: usize = 4096;
@@ -39,6 +39,18 @@ impl Machine {
     /// so does one after which `mtvec` changed, as it does when start-up code probes for a CSR.
     pub fn incident(&self) -> Option<&Incident> {
         self.incident.as_deref()
+    }
+
+    /// Whether an `mret` was meant to enter supervisor mode. The hart stayed in machine mode.
+    pub fn missed_supervisor_mode(&self) -> bool {
+        self.csrs.missed_supervisor
+    }
+
+    /// The bit in `mip` of an interrupt that was taken although `mtvec` has never been written,
+    /// and the address that it interrupted.
+    pub fn stray_interrupt(&self) -> Option<(u32, u32)> {
+        let line = self.csr(csr::MCAUSE)?.checked_sub(1 << 31)?;
+        self.csrs.mtvec.is_none().then_some((line, self.csr(csr::MEPC)?))
     }
 
     pub(super) fn note_incident(&mut self, fault: Fault) {

@@ -9,6 +9,7 @@ mod extensions;
 mod host;
 mod idle;
 mod incident;
+mod relapse;
 mod step;
 pub(crate) mod waypoints;
 
@@ -102,6 +103,7 @@ pub struct Machine {
     reservation: Option<u32>,
     asleep: bool,
     traps: Option<Traps>,
+    relapse: Option<relapse::Relapse>,
     incident: Option<Box<Incident>>,
     /// When to look again whether it is stuck.
     next_check: Cycle,
@@ -160,6 +162,7 @@ impl Machine {
             reservation: None,
             asleep: false,
             traps: None,
+            relapse: None,
             incident: None,
             next_check: idle::FIRST_CHECK,
             debugger: Debugger::default(),

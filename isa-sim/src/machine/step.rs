@@ -193,7 +193,7 @@ impl Machine {
                 let retried = self.traps.filter(|traps| traps.last_pc == self.pc);
                 let retried =
                     retried.map(|traps| Traps { retry: Some(self.instructions), ..traps });
-                (self.traps, self.incident) = (retried, None);
+                (self.traps, self.incident, self.relapse) = (retried, None, None);
                 (self.reservation, self.deadline) = (None, 0);
             }
             _ if insn.word == region::BEGIN => {
@@ -257,6 +257,12 @@ impl Machine {
         // A handler whose first instruction traps is entered again with nothing changed.
         if self.pc == pc || traps.repeats > STORM_TRAPS {
             return Err(Stop::Stuck(Stuck::TrapStorm { first: traps.first, handler: self.pc }));
+        }
+        if self.relapses(pc) {
+            // `traps` remembers the first only if they came in quick succession.
+            let open = self.incident().filter(|_| traps.repeats == 0);
+            let first = open.map_or(traps.first, |incident| incident.fault);
+            return Err(Stop::Stuck(Stuck::TrapStorm { first, handler: self.pc }));
         }
         Ok(())
     }

@@ -59,12 +59,19 @@ impl Scene<'_> {
         let pc = self.machine.pc();
         let (what, pc, help) = match ending {
             Ending::Fault(fault) => {
+                if let Some((line, at)) = self.machine.stray_interrupt().filter(|_| fault.pc == 0) {
+                    return format!(
+                        "an interrupt (bit {line} of `mip`) with no trap handler\n  at {}\n\
+                         help: point `mtvec` at a handler before you enable interrupts",
+                        places.here(at)
+                    );
+                }
                 return format!("{}\nhelp: {}", places.fault(&fault), fault.exception.help());
             }
             Ending::Stuck(Stuck::TrapStorm { first, handler }) => {
                 return format!(
                     "stuck in endless traps, because the handler at {} traps too\n  \
-                     the first was: {}\nhelp: point `mtvec` at a handler; for the first trap, {}",
+                     the first was: {}\nhelp: {}\nhelp: also check `mtvec` and the handler",
                     places.address(handler),
                     places.fault(&first),
                     first.exception.help()
@@ -110,7 +117,7 @@ impl Scene<'_> {
             }
             Ending::Stuck(Stuck::Sleep { pc }) => {
                 let help = format!(
-                    "enable an interrupt in `mie` and `mstatus`; or, if the program is done, {}",
+                    "to wake it, enable an interrupt in `mie` and `mstatus`\nhelp: {}",
                     self.how_to_exit()
                 );
                 ("stuck in a `wfi` that nothing can wake".to_owned(), Some(pc), Some(help))
@@ -154,6 +161,11 @@ impl Scene<'_> {
     fn how_to_exit(&self) -> &'static str {
         if self.image.symbol("tohost").is_some() {
             "to end the run, write (code << 1) | 1 to `tohost`"
+        } else if self.image.symbol("_cstart").is_some() {
+            "for picolibc to exit when `main` returns, link with --oslib=semihost --crt0=semihost"
+        } else if self.image.symbols().next().is_some() {
+            "to end the run, write 0x5555 to the test finisher (0x100000 on `virt`), exit by \
+             semihosting, or define `tohost`"
         } else {
             "to end the run, write 0x5555 to the test finisher at 0x100000, or use HTIF\n\
              note: this file has no `tohost` symbol (was it stripped?)"

@@ -45,7 +45,16 @@ impl Places<'_> {
             let registers = incident.map_or(self.machine.registers(), |it| it.registers);
             let jump = self.machine.jump_at(from).filter(|it| !it.is_call && it.target.is_none());
             if jump.is_some() && registers[RA] & !1 == fault.pc {
-                text += "\n  so its return address was overwritten, as by a buffer on the stack";
+                let is_entry = |pc| {
+                    let function = self.image.function_at(pc);
+                    function.is_some_and(|(it, _)| it.address == self.image.entry())
+                };
+                text += match fault.pc == 0 && is_entry(from) {
+                    true => "\n  so the start-up code returned, but it has no caller and must exit",
+                    false => {
+                        "\n  so its return address was overwritten, as by a buffer on the stack"
+                    }
+                };
             }
         }
         text + &self.callers(from.unwrap_or(fault.pc), incident)

@@ -1,0 +1,47 @@
+//! Recognises a long trap handler, such as one that prints, that keeps trapping in the same state.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::Machine;
+use crate::csr;
+
+/// Memory is first compared after so many traps, and then at each doubling.
+const FIRST_CHECK: u64 = 16;
+const PAGE: usize = 4096;
+
+/// Traps in a row at one place with the same registers, and no `mret` between them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Relapse {
+    /// Digests of the hart, and of memory if that is being compared.
+    hart: u64,
+    memory: Option<u64>,
+    count: u64,
+}
+
+impl Machine {
+    /// Notes the trap just taken, and says whether it left everything as the one before did.
+    pub(super) fn relapses(&mut self, pc: u32) -> bool {
+        let mut hasher = DefaultHasher::new();
+        (pc, self.pc, self.registers(), self.csr(csr::MSCRATCH)).hash(&mut hasher);
+        let hart = hasher.finish();
+        let last = self.relapse.filter(|last| last.hart == hart);
+        let count = last.map_or(0, |last| last.count + 1);
+        let before = last.and_then(|last| last.memory);
+        if before.is_some_and(|digest| digest == self.memory_digest()) {
+            return true;
+        }
+        let is_due = count >= FIRST_CHECK && count.is_power_of_two();
+        let memory = (is_due && !self.can_be_woken(self.csrs.mie)).then(|| self.memory_digest());
+        self.relapse = Some(Relapse { hart, memory, count });
+        false
+    }
+
+    fn memory_digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let pages = self.board.bus.banks.iter().flat_map(|bank| bank.bytes().chunks(PAGE));
+        for used in pages.enumerate().filter(|(_, page)| **page != [0; PAGE]) {
+            used.hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
