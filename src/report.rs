@@ -40,6 +40,8 @@ pub struct Report {
     pub backend: Option<String>,
     /// The EC accelerator that was attached.
     pub accelerator: Option<String>,
+    /// The plug-ins that were attached.
+    pub plugins: Vec<String>,
     /// The platform's name or path.
     pub platform: String,
     /// The workload's parameters, but for those that come from the seed.

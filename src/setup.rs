@@ -31,6 +31,8 @@ pub struct Setup {
     pub platform: Platform,
     /// `None` is no accelerator, unless the back end needs one.
     pub accelerator: Option<Accelerator>,
+    /// Devices and co-processors of the user's own.
+    pub plugins: Vec<crate::Plugin>,
     /// A built-in workload's curve library. `None` is its first, or with an accelerator the
     /// first that uses it.
     pub backend: Option<String>,
@@ -76,6 +78,7 @@ impl Setup {
             core: builtin_core(DEFAULT_CORE),
             platform: Platform::default(),
             accelerator: None,
+            plugins: Vec::new(),
             backend: None,
             parameters: Vec::new(),
             engine: Engine::default(),

@@ -10,7 +10,7 @@ use super::cores::Sweep;
 use crate::error::{Error, Result};
 use crate::setup::DEFAULT_CORE;
 use crate::units::{parse_address, parse_count};
-use crate::{Accelerator, Clock, Firmware, Platform, Setup};
+use crate::{Accelerator, Clock, Firmware, Platform, Plugin, Setup};
 
 /// What a cryptographic protocol costs, in cycles, on a RISC-V chip that is not built yet
 #[derive(Parser)]
@@ -153,6 +153,9 @@ pub(super) struct Common {
     /// The memory map and devices: virt, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "virt")]
     pub platform: String,
+    /// Load a shared library as a device or an accelerator, and run its code; repeatable
+    #[arg(long = "plugin", value_name = "PATH[,KEY=VALUE...]")]
+    plugins: Vec<String>,
     /// The firmware is a raw binary that lies at this address
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     load_address: Option<u32>,
@@ -215,9 +218,14 @@ impl Common {
         self.entry.into_iter().try_fold(firmware, Firmware::with_entry)
     }
 
+    pub(super) fn plugin_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.plugins.iter().map(|it| Plugin::path_in(it).to_owned())
+    }
+
     pub(super) fn setup(&self, firmware: Firmware) -> Result<Setup> {
         let mut setup = Setup::new(firmware);
         setup.platform = Platform::open(&self.platform)?;
+        setup.plugins = self.plugins.iter().map(|it| Plugin::from_option(it)).collect::<Result<_>>()?;
         setup.parameters = self.parameters.clone();
         setup.engine = match self.engine {
             Some(EngineName::Step) => Engine::Step,

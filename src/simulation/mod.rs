@@ -20,7 +20,7 @@ use self::node::{Ending, Node};
 use crate::error::{Error, Result};
 use crate::report::SCHEMA;
 use crate::setup::Member;
-use crate::{Causes, Outcome, Region, Report, Setup};
+use crate::{Causes, Outcome, Region, Report, Setup, plugin};
 
 /// Follows the device under test while it runs. An error from it abandons the run.
 pub(crate) trait Monitor {
@@ -164,6 +164,7 @@ impl<'a> Simulation<'a> {
             core_set: core.overrides().iter().cloned().collect(),
             backend: backend.map(str::to_owned),
             accelerator: accelerator.as_ref().map(|unit| unit.name().to_owned()),
+            plugins: plugin::names(self.setup, &node.member),
             platform: self.setup.platform.name().to_owned(),
             parameters: parameters.map(|(name, value)| (name.to_owned(), value)).collect(),
             seed: self.setup.seed,
@@ -177,7 +178,7 @@ impl<'a> Simulation<'a> {
             instructions: tally.instructions(),
             causes: Causes::of(&tally),
             extensions: crate::extensions::counts(*isa, &tally),
-            validation: core.standing(&node.machine).into(),
+            validation: plugin::qualify(self.setup, &node.member, core.standing(&node.machine).into()),
             memory: memory_use::of(node),
             regions: regions.into_iter().map(region).collect(),
             symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),

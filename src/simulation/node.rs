@@ -52,7 +52,8 @@ pub(super) struct Node {
 
 impl Node {
     pub(super) fn new(setup: &Setup, member: Member, address: u32) -> Result<Self> {
-        let Board { bus, link } = Board::new(setup, &member, address)?;
+        let Board { mut bus, link } = Board::new(setup, &member, address)?;
+        crate::plugin::attach(setup, &member, address, &mut bus)?;
         let entry = member.image.entry();
         let mut machine = Machine::new(member.isa, &member.core, setup.engine, bus, entry);
         machine.name_regions(member.image.region_names());
