@@ -40,7 +40,9 @@ fn compile(folder: &TempDir, source: &str) {
 const ABI: &str = "uint32_t rvcost_plugin_abi(void) { return RVCOST_ABI_VERSION; }\n";
 
 fn create(body: &str) -> String {
-    format!("{ABI}int32_t rvcost_plugin_create(const rvcost_config *c, rvcost_plugin *p) {{{body}}}")
+    format!(
+        "{ABI}int32_t rvcost_plugin_create(const rvcost_config *c, rvcost_plugin *p) {{{body}}}"
+    )
 }
 
 fn word(report: &Value, symbol: &str) -> u32 {

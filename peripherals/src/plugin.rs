@@ -129,7 +129,8 @@ impl PluginLibrary {
         if !path.is_file() {
             return Err(error("it is not a file", GIVE_PATH));
         }
-        let library = load(&path).map_err(|it| error(format!("cannot load it: {it}"), GIVE_PATH))?;
+        let library =
+            load(&path).map_err(|it| error(format!("cannot load it: {it}"), GIVE_PATH))?;
         let library: &Library = Box::leak(Box::new(library));
         let lacks = |name| error(format!("it has no symbol `{name}`"), DEFINE);
 
@@ -300,7 +301,12 @@ unsafe extern "C" fn host_read(context: *mut c_void, at: u32, to: *mut u8, lengt
     cx.read(at, bytes).map_or(FAIL, |()| OK)
 }
 
-unsafe extern "C" fn host_write(context: *mut c_void, at: u32, from: *const u8, length: u32) -> i32 {
+unsafe extern "C" fn host_write(
+    context: *mut c_void,
+    at: u32,
+    from: *const u8,
+    length: u32,
+) -> i32 {
     if length == 0 || from.is_null() {
         return if length == 0 { OK } else { FAIL };
     }

@@ -225,7 +225,8 @@ impl Common {
     pub(super) fn setup(&self, firmware: Firmware) -> Result<Setup> {
         let mut setup = Setup::new(firmware);
         setup.platform = Platform::open(&self.platform)?;
-        setup.plugins = self.plugins.iter().map(|it| Plugin::from_option(it)).collect::<Result<_>>()?;
+        setup.plugins =
+            self.plugins.iter().map(|it| Plugin::from_option(it)).collect::<Result<_>>()?;
         setup.parameters = self.parameters.clone();
         setup.engine = match self.engine {
             Some(EngineName::Step) => Engine::Step,

@@ -18,8 +18,7 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
 
     let named = args.core.iter().chain(&args.accelerator).chain(setup.platform.files());
     let named = named.map(PathBuf::from).chain(args.common.plugin_files());
-    let mut destinations =
-        Destinations::new(named.chain(args.firmware.iter().cloned()).collect());
+    let mut destinations = Destinations::new(named.chain(args.firmware.iter().cloned()).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
     let stdout_taken = destinations.finish();
 

@@ -21,8 +21,7 @@ pub(super) fn run(args: &RunArgs) -> Result<u8> {
 
     let named = setup.platform.files().iter().chain([&args.core]).chain(&args.accelerator);
     let named = named.map(PathBuf::from).chain(args.common.plugin_files());
-    let mut destinations =
-        Destinations::new(named.chain([args.firmware.clone()]).collect());
+    let mut destinations = Destinations::new(named.chain([args.firmware.clone()]).collect());
     let json = destinations.open("--json", args.common.json.as_deref())?;
     let log = destinations.open("--retire-log", args.retire_log.as_deref())?;
     let signature = destinations.open("--signature", args.signature.as_deref())?;

@@ -178,7 +178,11 @@ impl<'a> Simulation<'a> {
             instructions: tally.instructions(),
             causes: Causes::of(&tally),
             extensions: crate::extensions::counts(*isa, &tally),
-            validation: plugin::qualify(self.setup, &node.member, core.standing(&node.machine).into()),
+            validation: plugin::qualify(
+                self.setup,
+                &node.member,
+                core.standing(&node.machine).into(),
+            ),
             memory: memory_use::of(node),
             regions: regions.into_iter().map(region).collect(),
             symbols: node.probes.iter().map(|probe| probe.read(node.machine.bus())).collect(),
