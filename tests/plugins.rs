@@ -172,9 +172,9 @@ fn the_verilog_multiplier_takes_the_cycles_of_its_rtl() {
         let report = within(&folder, &format!("run {options} --core ideal {set}")).exits(0).json();
         assert_eq!(u64::from(word(&report, "product")), product(a, b, m));
         // The RTL takes a cycle for each bit of `a` and one to respond; the guest times three
-        // instructions.
+        // instructions, and the command spends a cycle in the queue.
         let rtl = 32 - u32::leading_zeros(a) + 1;
-        assert_eq!(word(&report, "latency"), rtl + 3, "{set}");
+        assert_eq!(word(&report, "latency"), rtl + 3 + 1, "{set}");
     }
 
     let line = format!("compare {options} --core ideal,ibex,rocket --jobs 3");
