@@ -28,6 +28,9 @@
 #ifndef RVCOST_LINK
 #define RVCOST_LINK 0x04002000u
 #endif
+#ifndef RVCOST_ECC163
+#define RVCOST_ECC163 0x04003000u
+#endif
 #ifndef RVCOST_UART
 #define RVCOST_UART 0x10000000u
 #endif
@@ -266,6 +269,118 @@ static inline size_t rvcost_link_receive(uint32_t *from, void *bytes, size_t cap
         ((uint8_t *)bytes)[i] = RVCOST_REG8(RVCOST_LINK, 0x1c);
     RVCOST_REG32(RVCOST_LINK, 0x20) = 1;
     return length;
+}
+
+/* ECC163AES128. Values are big-endian. The point at infinity is all zeros. */
+
+typedef struct {
+    uint8_t x[21], y[21];
+} rvcost_ecc163_point;
+
+/* y^2 + xy = x^3 + ax^2 + b. A null pointer in its place means B-163. */
+typedef struct {
+    bool a;
+    uint8_t b[21];
+} rvcost_ecc163_curve;
+
+/* The pins mode and oper. */
+#define RVCOST_ECC163_MULTIPLY 0u
+#define RVCOST_ECC163_MULTIPLY_CUSTOM 1u
+#define RVCOST_ECC163_ADD 2u
+#define RVCOST_ECC163_ADD_CUSTOM 3u
+#define RVCOST_ECC163_KEY_SCHEDULE 4u
+#define RVCOST_ECC163_ENCRYPT 5u
+#define RVCOST_ECC163_DECRYPT 6u
+
+/* Each operation returns 0, or a sum of these. */
+#define RVCOST_ECC163_BAD_HANDSHAKE 0x04u
+#define RVCOST_ECC163_BAD_OPERATION 0x08u
+#define RVCOST_ECC163_BAD_OPERAND 0x10u
+#define RVCOST_ECC163_NO_KEY 0x20u
+
+/* Loads one operand, padded in front to whole words. `top` sets its highest bit. The last operand
+ * starts the operation, and the core is free until it calls rvcost_ecc163_wait. */
+static inline void rvcost_ecc163_put(uint32_t operation, const uint8_t *bytes, size_t length,
+                                     bool top) {
+    for (uint32_t flag = (uint32_t)top << 31; length; flag = 0) {
+        uint32_t word = 0;
+        do word = word << 8 | *bytes++;
+        while (--length % 4);
+        RVCOST_REG32(RVCOST_ECC163, 8) = word | flag;
+        RVCOST_REG32(RVCOST_ECC163, 0) = operation | 0x08;
+        RVCOST_REG32(RVCOST_ECC163, 0) = operation;
+    }
+}
+
+/* Sleeps while the device computes. Returns its errors, and clears them. */
+static inline uint32_t rvcost_ecc163_wait(void) {
+    uint32_t status, enabled = RVCOST_CSR_CLEAR(RVCOST_MSTATUS, 8);
+    RVCOST_REG32(RVCOST_ECC163, 0) = 0x20;
+    while (!((status = RVCOST_REG32(RVCOST_ECC163, 4)) & 3)) rvcost_wait_for(RVCOST_IRQ_EXTERNAL);
+    RVCOST_REG32(RVCOST_ECC163, 0) = 0;
+    RVCOST_REG32(RVCOST_ECC163, 4) = status;
+    RVCOST_CSR_SET(RVCOST_MSTATUS, enabled & 8);
+    return status & ~3u;
+}
+
+/* Takes one value of the result, without its padding. */
+static inline void rvcost_ecc163_get(uint8_t *bytes, size_t length) {
+    while (length) {
+        uint32_t word = RVCOST_REG32(RVCOST_ECC163, 12);
+        RVCOST_REG32(RVCOST_ECC163, 0) = 0x10;
+        RVCOST_REG32(RVCOST_ECC163, 0) = 0;
+        do *bytes++ = (uint8_t)(word >> --length % 4 * 8);
+        while (length % 4);
+    }
+}
+
+#define RVCOST_RETURN_ECC163_POINT_(operation, curve, result)        \
+    if (curve) rvcost_ecc163_put(operation, curve->b, 21, curve->a); \
+    uint32_t errors = rvcost_ecc163_wait();                          \
+    rvcost_ecc163_get(result->x, 21);                                \
+    rvcost_ecc163_get(result->y, 21);                                \
+    return errors;
+
+/* kP, or -kP. */
+static inline uint32_t rvcost_ecc163_multiply(rvcost_ecc163_point *product, bool minus,
+                                              const uint8_t k[21], const rvcost_ecc163_point *p,
+                                              const rvcost_ecc163_curve *curve) {
+    uint32_t operation = curve ? RVCOST_ECC163_MULTIPLY_CUSTOM : RVCOST_ECC163_MULTIPLY;
+    rvcost_ecc163_put(operation, p->x, 21, minus);
+    rvcost_ecc163_put(operation, p->y, 21, false);
+    rvcost_ecc163_put(operation, k, 21, false);
+    RVCOST_RETURN_ECC163_POINT_(operation, curve, product)
+}
+
+/* P + Q, or -P + Q. */
+static inline uint32_t rvcost_ecc163_add(rvcost_ecc163_point *sum, bool minus,
+                                         const rvcost_ecc163_point *p, const rvcost_ecc163_point *q,
+                                         const rvcost_ecc163_curve *curve) {
+    uint32_t operation = curve ? RVCOST_ECC163_ADD_CUSTOM : RVCOST_ECC163_ADD;
+    rvcost_ecc163_put(operation, p->x, 21, minus);
+    rvcost_ecc163_put(operation, p->y, 21, false);
+    rvcost_ecc163_put(operation, q->x, 21, false);
+    rvcost_ecc163_put(operation, q->y, 21, false);
+    RVCOST_RETURN_ECC163_POINT_(operation, curve, sum)
+}
+
+#define RVCOST_RETURN_ECC163_AES_(operation, input, output, length) \
+    rvcost_ecc163_put(operation, input, 16, false);                 \
+    uint32_t errors = rvcost_ecc163_wait();                         \
+    rvcost_ecc163_get(output, length);                              \
+    return errors;
+
+static inline uint32_t rvcost_ecc163_set_key(const uint8_t key[16]) {
+    uint8_t unused;
+    RVCOST_RETURN_ECC163_AES_(RVCOST_ECC163_KEY_SCHEDULE, key, &unused, 1)
+}
+
+static inline uint32_t rvcost_ecc163_encrypt(uint8_t output[16], const uint8_t input[16]) {
+    RVCOST_RETURN_ECC163_AES_(RVCOST_ECC163_ENCRYPT, input, output, 16)
+}
+
+static inline uint32_t rvcost_ecc163_decrypt(uint8_t output[16], const uint8_t input[16]) {
+    RVCOST_RETURN_ECC163_AES_(RVCOST_ECC163_DECRYPT, input, output, 16)
 }
 
 /* EC accelerator, on secp256k1. Run with --accelerator. */

@@ -7,6 +7,7 @@
 mod clint;
 mod config;
 mod ec;
+mod ecc163;
 mod finisher;
 mod host;
 mod htif;
@@ -21,6 +22,7 @@ mod uart;
 pub use clint::{Clint, ClintConfig};
 pub use config::ConfigError;
 pub use ec::{Curve, EcAccelerator, EcConfig, EcCost};
+pub use ecc163::Ecc163Aes128;
 pub use finisher::Finisher;
 pub use host::{Host, HostConfig};
 pub use htif::Htif;

@@ -1,7 +1,7 @@
 //! Builds one node's bus: the platform's devices around the image's memory.
 
 use rvcost_isa_sim::{Bus, Device, DeviceId, Image};
-use rvcost_peripherals::{Clint, Finisher, LinkPort, Puf, Trng, Uart};
+use rvcost_peripherals::{Clint, Ecc163Aes128, Finisher, LinkPort, Puf, Trng, Uart};
 
 use super::devices::Kind;
 use super::map::Map;
@@ -38,6 +38,7 @@ impl Board {
                 Kind::Trng => Box::new(Trng::new(&trng, setup.seed, address)),
                 Kind::Puf => Box::new(Puf::new(&puf, setup.seed, address)),
                 Kind::Link => Box::new(LinkPort::new(&file.link, address).map_err(Error::new)?),
+                Kind::Ecc163Aes128 => Box::new(Ecc163Aes128::new()),
                 Kind::Uart => Box::new(Uart::new()),
             };
             let id = bus.attach(&socket.name, socket.base, socket.size(), &socket.lines, device);

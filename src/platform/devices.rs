@@ -1,7 +1,7 @@
 //! The kinds of device, their places on `virt`, and the `[[device]]` tables of a platform file.
 
 use rvcost_isa_sim::Line;
-use rvcost_peripherals::{Clint, Finisher, LinkPort, Puf, Trng, Uart};
+use rvcost_peripherals::{Clint, Ecc163Aes128, Finisher, LinkPort, Puf, Trng, Uart};
 use serde::Deserialize;
 
 use super::regions::Bytes;
@@ -16,6 +16,7 @@ pub(super) enum Kind {
     Trng,
     Puf,
     Link,
+    Ecc163Aes128,
     Uart,
 }
 
@@ -34,7 +35,7 @@ pub(crate) struct Model {
 }
 
 /// In address order, which is that of [`Kind`].
-pub(crate) const DEVICES: [Model; 6] = [
+pub(crate) const DEVICES: [Model; 7] = [
     Model {
         name: "finisher",
         base: 0x10_0000,
@@ -84,6 +85,16 @@ pub(crate) const DEVICES: [Model; 6] = [
         lines: &[Line::External],
         outputs: 1,
         repeats: false,
+    },
+    Model {
+        name: "ECC163AES128",
+        base: 0x400_3000,
+        summary: "a co-processor for curves over GF(2^163) and AES-128",
+        kind: Kind::Ecc163Aes128,
+        size: Ecc163Aes128::SIZE,
+        lines: &[Line::External],
+        outputs: 1,
+        repeats: true,
     },
     // On QEMU its interrupt passes through a PLIC, which we lack; so it has no line.
     Model {

@@ -149,6 +149,27 @@ static void accelerator(void) {
     CHECK(rvcost_ec_multiply(&twice, &scalar, &base) == RVCOST_EC_BAD_SCALAR);
 }
 
+static void coprocessor(void) {
+    /* On y^2 + xy = x^3 + 1, twice (1, 0) is (0, 1), and -3 times it is itself. */
+    static const rvcost_ecc163_curve curve = {false, {[20] = 1}};
+    static const rvcost_ecc163_point p = {{[20] = 1}, {0}};
+    static const uint8_t three[21] = {[20] = 3}, zeros[16] = {0};
+    rvcost_ecc163_point result;
+    CHECK(!rvcost_ecc163_multiply(&result, true, three, &p, &curve));
+    CHECK(!memcmp(&result, &p, sizeof p));
+    CHECK(!rvcost_ecc163_add(&result, false, &p, &p, &curve) && !result.x[20] && result.y[20] == 1);
+    CHECK(rvcost_ecc163_add(&result, false, &p, &p, NULL) == RVCOST_ECC163_BAD_OPERAND);
+
+    uint8_t block[16];
+    CHECK(rvcost_ecc163_encrypt(block, zeros) == RVCOST_ECC163_NO_KEY);
+    CHECK(!rvcost_ecc163_set_key(zeros));
+    rvcost_ecc163_put(RVCOST_ECC163_ENCRYPT, zeros, 16, false);
+    CHECK(!rvcost_ecc163_wait());
+    rvcost_ecc163_get(block, 16);
+    CHECK(!memcmp(block, "\x66\xe9\x4b\xd4", 4));
+    CHECK(!rvcost_ecc163_decrypt(block, block) && !memcmp(block, zeros, 16));
+}
+
 int main(void) {
     start_up();
     regions();
@@ -157,6 +178,7 @@ int main(void) {
     entropy();
     messages();
     accelerator();
+    coprocessor();
     interrupts();
     return 1000;
 }

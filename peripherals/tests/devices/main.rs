@@ -2,6 +2,7 @@
 
 mod clint;
 mod ec;
+mod ecc163;
 mod entropy;
 mod exits;
 mod host;
