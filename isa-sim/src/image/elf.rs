@@ -4,6 +4,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 
 use super::{Image, ImageError, Segment, Sizes, Symbol, SymbolKind, SymbolTable};
+use crate::region;
 
 type Header = elf::FileHeader32<LE>;
 type Sections<'a> = object::read::elf::SectionTable<'a, Header>;
@@ -12,8 +13,6 @@ type Sections<'a> = object::read::elf::SectionTable<'a, Header>;
 const MAX_NAME_BYTES: u64 = 256 << 20;
 const TAG_RISCV_ARCH: u64 = 5;
 const REGIONS_SECTION: &[u8] = b".rvcost.regions\0";
-/// `slti x0, x0, 0x5b0`
-const BEGIN_HINT: u32 = 0x5b00_2013;
 
 pub(super) fn parse(file: &[u8]) -> Result<Image, ImageError> {
     let header = Header::parse(file).map_err(ImageError::damaged)?;
@@ -244,7 +243,7 @@ fn regions(
         let Some(length) = tail.iter().position(|&byte| byte == 0) else { break };
         let address = u32::from_le_bytes(*address);
         // The record of code that the linker dropped stays, and points at 0 or -1.
-        if word_at(segments, address) == Some(BEGIN_HINT) {
+        if word_at(segments, address) == Some(region::BEGIN) {
             regions.push((address, text(&tail[..length])));
         }
         rest = tail.get((length + 1).next_multiple_of(4)..).unwrap_or_default();
