@@ -32,6 +32,9 @@ impl Firmware {
             return Ok(Self(Source::Workload(workload)));
         }
         if !input::is_path(&name) {
+            if let Some(workload) = rvcost_firmware::workload(&name.to_ascii_lowercase()) {
+                return Ok(Self(Source::Workload(workload)));
+            }
             let names = rvcost_firmware::workloads().iter().map(|workload| workload.name);
             return Err(Error::unknown("file or built-in workload", &name, names));
         }

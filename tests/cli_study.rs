@@ -84,7 +84,7 @@ fn each_run_is_that_of_the_run_command() {
 #[test]
 fn regions_have_their_mean_and_spread_over_seeds() {
     let bench = Bench::new(
-        "firmware = 'point-mul'\ncore = 'ideal'\nseeds = 3\n[param]\ntechnique = 'fixed-base'\n",
+        "firmware = 'Point-Mul'\ncore = 'ideal'\nseeds = 3\n[param]\ntechnique = 'fixed-base'\n",
     );
     bench.study().exits(0);
     let cycles: Vec<f64> =
@@ -146,7 +146,10 @@ fn a_build_gets_its_isa_and_no_shell() {
     for march in ["rv32imc_zicsr_zbb", "rv32imc_zicsr"] {
         assert!(bench.path(&format!("{march} ilp32 rv32im $HOME;*")).exists());
     }
-    bench.study().says(&["2 from the cache"]);
+    assert_eq!(bench.runs()[1]["provenance"]["build"][0][1], "rv32imc_zicsr ilp32 rv32im $HOME;*");
+    bench.study().says(&["2 from the cache"]).prints(&["compressed libraries"]);
+    bench.write("isa = 'rv32imc'\nbuild = 'false {march} {out}'\n");
+    bench.study().exits(125).prints(&["`false rv32imc {out}` failed"]);
     bench.write("isa = 'rv32imc'\ncore = 'ideal'\nbuild = 'true {out}'\n");
     bench.study().exits(125).prints(&["wrote no firmware"]);
 }
@@ -164,6 +167,27 @@ fn a_variant_whose_output_differs_is_flagged() {
     bench.study().exits(0).prints(&["output differs", "scripted.toml"]);
     let notes: Vec<_> = bench.csv("results").iter().map(|row| row["note"].clone()).collect();
     assert_eq!(notes, ["", "", "output differs"]);
+}
+
+#[test]
+fn fields_change_a_network_files_own_design() {
+    let bench = Bench::new(
+        "firmware = ['net.toml', 'mixed.elf']\n[core_set]\nmul.latency = 9\n\
+         [accelerator_set]\nmultipliers = 3\n",
+    );
+    let network = "version = 1\n[[node]]\nname = 'a'\nfirmware = 'mixed.elf'\ncore = 'ibex'\n\
+                   accelerator = 'small'\n";
+    fs::write(bench.path("net.toml"), network).unwrap();
+    bench.study().exits(0).prints(&["arithmetic", "mul.latency"]);
+    let fields = "--core-set mul.latency=9 --accelerator-set multipliers=3";
+    let compared = bench.rvcost(&format!("compare net.toml mixed.elf {fields} --json -")).json();
+    for (at, run) in bench.runs().iter().enumerate() {
+        assert_eq!(run["core"], ["ibex", "rocket"][at]);
+        assert_eq!(run["accelerator"].as_str().unwrap().contains("small"), at == 0);
+        for key in ["core", "core_set", "accelerator", "cycles"] {
+            assert_eq!(run[key], compared["runs"][at][key], "{key}");
+        }
+    }
 }
 
 #[test]
@@ -278,7 +302,11 @@ fn names_stay_text_in_every_format() {
 
 #[test]
 fn a_mistake_has_its_line_and_a_suggestion() {
-    let cases: [(&str, &[&str]); 17] = [
+    let cases: [(&str, &[&str]); 21] = [
+        ("measure = 'mian'", &["line 3", "main"]),
+        ("[party_core]\nservre = 'ibex'", &["line 4", "did you mean `server`"]),
+        ("[param]\ncore = 'ibex'", &["line 4", "before the first [table]"]),
+        ("[core_set]\nclock = '8MHz'", &["line 4", "before the first [table]"]),
         ("ram = '65,536'", &["line 3", "one number or several"]),
         ("clock = ['8MHz', '8 MHz']", &["two runs are both"]),
         ("core = ['ibex',\n 'rockt']", &["line 4", "did you mean `rocket`"]),

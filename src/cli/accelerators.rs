@@ -2,7 +2,7 @@
 
 use crate::Accelerator;
 use crate::error::{Error, Result};
-use crate::sweep::Sweep;
+use crate::sweep::{Sweep, accelerators};
 
 /// Parses one `--accelerator-set`.
 pub(super) fn sweep(text: &str) -> Result<Sweep> {
@@ -17,15 +17,9 @@ pub(super) fn one(unit: Option<Accelerator>, sweeps: &[Sweep]) -> Result<Option<
             .help("`rvcost compare` sweeps a list; a fraction is written 0.5 or 1/2"));
     }
     match unit {
-        Some(unit) => Ok(swept(unit, sweeps)?.pop()),
+        Some(_) => Ok(accelerators("--accelerator-set", vec![unit], sweeps)?.pop().flatten()),
         None if sweeps.is_empty() => Ok(None),
         None => Err(Error::new("--accelerator-set has no accelerator to change")
             .help("leave `--accelerator none` out")),
     }
-}
-
-/// The accelerator, once for each combination of values. The last varies fastest.
-pub(super) fn swept(unit: Accelerator, sweeps: &[Sweep]) -> Result<Vec<Accelerator>> {
-    let units = crate::sweep::accelerators("--accelerator-set", vec![Some(unit)], sweeps)?;
-    Ok(units.into_iter().flatten().collect())
 }

@@ -1,24 +1,27 @@
 //! `rvcost compare`.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::accelerators::swept;
 use super::args::{self, CompareArgs};
 use super::cores;
 use super::output::{Destinations, to_stderr, to_stdout};
 use super::progress::Bars;
-use crate::compare::{self, Axis, Matrix, Run};
-use crate::error::{Error, Result};
+use crate::Firmware;
+use crate::compare::{self, Axis, Matrix, Open, Run};
+use crate::error::Result;
 use crate::sweep::{self, Sweep};
-use crate::{Accelerator, Firmware, Setup};
 
 pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
     let matrix = matrix(args)?;
     let mut setup = args.common.setup(matrix.firmware[0].clone())?;
     setup.parameters.iter_mut().for_each(|(_, value)| *value = listed(value).remove(0));
     let mut variants = matrix.variants(&setup)?;
-    own_designs(args, &setup.firmware, &mut variants)?;
+    let open = Open {
+        core: args.core.is_empty().then(|| setup.firmware.default_core()),
+        platform: args.common.platform.is_none(),
+        accelerator: args.accelerator.is_empty().then_some(&args.accelerator_set),
+    };
+    open.fill(&mut variants)?;
 
     let named = args.core.iter().chain(&args.accelerator).chain(setup.platform.files());
     let named = named.map(PathBuf::from).chain(args.common.plugin_files());
@@ -27,10 +30,9 @@ pub(super) fn compare(args: &CompareArgs) -> Result<u8> {
     let json = destinations.open("--json", args.common.json.as_deref())?;
     let stdout_taken = destinations.finish();
 
-    let threads = args.jobs.or_else(|| std::thread::available_parallelism().ok());
     let runs = {
         let bars = Bars::new(variants.len());
-        compare::run_all(variants, threads.unwrap_or(NonZeroUsize::MIN), &bars)
+        compare::run_all(variants, compare::threads(args.jobs), &bars)
     };
     // A table with nothing in it would only hide the reason.
     if let (true, Err(error)) = (runs.iter().all(|run| run.result.is_err()), &runs[0].result) {
@@ -83,34 +85,6 @@ fn matrix(args: &CompareArgs) -> Result<Matrix> {
             &args.accelerator_set,
         )?,
     })
-}
-
-/// What the options leave open, each network file chooses for itself. The variants begin with the
-/// choices of the `first` firmware.
-fn own_designs(args: &CompareArgs, first: &Firmware, variants: &mut [Setup]) -> Result<()> {
-    let defaults = match args.accelerator.is_empty() {
-        true => swept(Accelerator::default(), &args.accelerator_set)?,
-        false => Vec::new(),
-    };
-    for setup in variants {
-        let own = Setup::new(setup.firmware.clone());
-        if args.core.is_empty() && own.firmware.default_core() != first.default_core() {
-            let changes = setup.core.overrides().iter();
-            let changes: Vec<_> = changes.map(|(key, value)| (&**key, &**value)).collect();
-            let about = format!("--core-set on {}", own.core.name());
-            setup.core = own.core.with(&changes).map_err(|it| Error::new(it).about(about))?;
-        }
-        if args.common.platform.is_none() {
-            setup.platform = own.platform;
-        }
-        if let Some(unit) = own.accelerator.filter(|_| args.accelerator.is_empty()) {
-            // The same point of the sweep, on the file's accelerator.
-            let name = setup.accelerator.as_ref().map(Accelerator::name);
-            let point = defaults.iter().position(|it| Some(it.name()) == name).unwrap_or(0);
-            setup.accelerator = swept(unit, &args.accelerator_set)?.into_iter().nth(point);
-        }
-    }
-    Ok(())
 }
 
 pub(super) fn link_sweep(text: &str) -> Result<Sweep> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::Setup;
 use crate::compare::{Label, Progress};
@@ -20,7 +20,8 @@ impl Bars {
     pub(super) fn new(runs: usize) -> Self {
         let lines = MultiProgress::new();
         let finished = ProgressBar::new(runs as u64).with_style(
-            style("[{bar:30}] {pos} of {len} runs, {elapsed}, about {eta} left")
+            style("[{bar:30}] {pos} of {len} runs, {elapsed}{left}")
+                .with_key("left", time_left)
                 .progress_chars("=> "),
         );
         let finished = lines.add(finished);
@@ -63,6 +64,13 @@ impl Drop for Line<'_> {
         self.cycles.finish_and_clear();
         self.bars.lines.remove(&self.cycles);
         self.bars.finished.inc(1);
+    }
+}
+
+/// Nothing is known of it until a run has ended.
+fn time_left(state: &ProgressState, out: &mut dyn std::fmt::Write) {
+    if state.pos() > 0 {
+        let _ = write!(out, ", about {:#} left", HumanDuration(state.eta()));
     }
 }
 

@@ -8,6 +8,7 @@ use clap::Args;
 use super::interrupt;
 use super::output::{to_stderr, to_stdout};
 use super::progress::Bars;
+use crate::compare;
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Tolerance};
 use crate::input;
@@ -128,11 +129,11 @@ pub(super) fn study(args: &StudyArgs) -> Result<u8> {
     make_folder(&folder)?;
 
     interrupt::catch();
-    let threads = args.jobs.or_else(|| std::thread::available_parallelism().ok());
+    let threads = compare::threads(args.jobs);
     let options = Options {
         folder: &folder,
         shard: args.shard.unwrap_or(Shard::WHOLE),
-        threads: threads.unwrap_or(NonZeroUsize::MIN),
+        threads,
         interrupted: interrupt::pressed,
     };
     let (results, cached) = match study::run(&plan, &options, Bars::new)? {
@@ -150,7 +151,9 @@ pub(super) fn study(args: &StudyArgs) -> Result<u8> {
         counted(results.len() as u64, "run"),
         grouped(cached as u64)
     );
-    let Some(shard) = args.shard else { return conclude(&results, [&folder, out], gate, &done) };
+    let Some(shard) = args.shard else {
+        return conclude(&results, [&folder, out], gate, &done, threads);
+    };
     let path = study::save_shard(results, shard, &folder)?;
     let shown = out.join(path.file_name().unwrap_or_default());
     to_stderr(format!("shard {shard}: {done}; wrote {}\n", shown.display()));
@@ -161,7 +164,8 @@ pub(super) fn merge(args: &MergeArgs) -> Result<u8> {
     let gate = args.gate.open_beside(&args.out)?;
     let results = study::merge(&args.shards)?;
     make_folder(&args.out)?;
-    conclude(&results, [&args.out; 2], gate, &counted(results.len() as u64, "run"))
+    let done = counted(results.len() as u64, "run");
+    conclude(&results, [&args.out; 2], gate, &done, compare::threads(None))
 }
 
 fn make_folder(folder: &Path) -> Result<()> {
@@ -178,9 +182,10 @@ fn conclude(
     [folder, shown]: [&Path; 2],
     gate: Option<Gate>,
     done: &str,
+    threads: NonZeroUsize,
 ) -> Result<u8> {
-    let records = results.records()?;
-    to_stdout(study::write_report(results, &records, folder)?)?;
+    let records = results.records(threads)?;
+    to_stdout(study::write_report(results, &records, folder, threads)?)?;
     to_stderr(format!("\n{done}; open {}\n", shown.join("report.html").display()));
     let verdict = gate.map(|gate| gate.judge(&records)).transpose()?;
     verdict.iter().for_each(|verdict| to_stderr(&verdict.text));

@@ -6,6 +6,7 @@ mod files;
 mod findings;
 mod label;
 mod matrix;
+mod own;
 mod pool;
 mod steps;
 mod validation;
@@ -17,9 +18,10 @@ use serde::Serialize;
 
 pub(crate) use label::Label;
 pub(crate) use matrix::{Axis, Matrix};
-pub(crate) use pool::{Progress, expected_length, map, run_all};
+pub(crate) use own::Open;
+pub(crate) use pool::{Progress, expected_length, join, map, run_all, threads};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::{SCHEMA, status};
 use crate::text::paragraph;
 use crate::{Report, Setup, causes};
@@ -70,18 +72,30 @@ impl Run {
     }
 }
 
+/// Stands in JSON for the report of a variant that could not start.
+#[derive(Serialize)]
+pub(crate) struct NotRun {
+    schema: u32,
+    #[serde(flatten)]
+    label: Box<Label>,
+    seed: u64,
+    error: String,
+}
+
+impl NotRun {
+    pub(crate) fn new(setup: &Setup, error: &Error) -> Self {
+        let label = Label::of(setup).into();
+        Self { schema: SCHEMA, label, seed: setup.seed, error: error.to_string() }
+    }
+}
+
 /// The JSON of `compare`.
 pub(crate) fn json(runs: &[Run]) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(untagged)]
     enum Entry<'a> {
         Ran(&'a Report),
-        NotRun {
-            schema: u32,
-            #[serde(flatten)]
-            label: Box<Label>,
-            error: String,
-        },
+        NotRun(NotRun),
     }
     #[derive(Serialize)]
     struct Document<'a> {
@@ -90,9 +104,7 @@ pub(crate) fn json(runs: &[Run]) -> impl Serialize {
     }
     let entries = runs.iter().map(|run| match &run.result {
         Ok(report) => Entry::Ran(report),
-        Err(error) => {
-            Entry::NotRun { schema: SCHEMA, label: run.label().into(), error: error.to_string() }
-        }
+        Err(error) => Entry::NotRun(NotRun::new(&run.setup, error)),
     });
     Document { schema: SCHEMA, runs: entries.collect() }
 }

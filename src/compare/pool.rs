@@ -56,6 +56,25 @@ pub(crate) fn map<T: Sync, U: Send + Sync>(
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
+/// What both make, side by side if there may be two threads.
+pub(crate) fn join<A: Send + Sync, B: Send + Sync>(
+    threads: NonZeroUsize,
+    first: impl Fn() -> A + Sync,
+    second: impl Fn() -> B + Sync,
+) -> (A, B) {
+    let both = (OnceLock::new(), OnceLock::new());
+    map(&[true, false], threads, |&is_first| match is_first {
+        true => drop(both.0.set(first())),
+        false => drop(both.1.set(second())),
+    });
+    both.0.into_inner().zip(both.1.into_inner()).expect("`map` does every item")
+}
+
+/// The threads that the user allows, or else the host's cores.
+pub(crate) fn threads(jobs: Option<NonZeroUsize>) -> NonZeroUsize {
+    jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+}
+
 /// A rank by host time. Starting the longest first keeps all threads busy to the end.
 pub(crate) fn expected_length(setup: &Setup) -> (bool, bool, bool) {
     let backend = setup.firmware.workload().and_then(|workload| {

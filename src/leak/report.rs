@@ -195,7 +195,7 @@ impl LeakReport {
     pub(crate) fn status(&self) -> u8 {
         match self.verdict {
             Verdict::NothingFound => 0,
-            Verdict::Leaks => 1,
+            Verdict::Leaks => status::FINDING,
             Verdict::Inconclusive => status::OUR_ERROR,
         }
     }

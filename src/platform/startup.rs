@@ -8,7 +8,7 @@ use rvcost_isa_sim::{
     Reply, Stop, Width,
 };
 
-use super::devices::Socket;
+use super::devices::{Kind, Socket};
 
 const INSTRUCTIONS: u64 = 100_000;
 /// How far a load or store reaches from its base register.
@@ -66,8 +66,8 @@ pub(super) fn rehearse(image: &Image, memories: Vec<Memory>, devices: &[Socket])
             has_stack |= machine.bus().read(top as u32 - 1, &mut [0]).is_ok();
         }
         let stored = machine.bus_mut().device_mut::<Elsewhere>(elsewhere)?.stored.take();
-        let stored = stored.filter(|&at| devices.iter().all(|device| !device.contains(at)));
-        if let Some(at) = stored.map(u64::from) {
+        let device = stored.and_then(|at| devices.iter().find(|device| device.contains(at)));
+        if let Some(at) = stored.filter(|_| device.is_none()).map(u64::from) {
             // An `sp` that was never set wraps round to the end of the address space.
             let is_set = (1..(1 << 32) - FRAME).contains(&sp);
             let in_frame = (sp.saturating_sub(REACH)..top.max(sp + REACH)).contains(&at);
@@ -78,7 +78,9 @@ pub(super) fn rehearse(image: &Image, memories: Vec<Memory>, devices: &[Socket])
                 needs.data.get_or_insert(at);
             }
         }
-        if !matches!(stop, Stop::Limit(_)) || has_stack && !image.is_bare() {
+        let has_ended =
+            !matches!(stop, Stop::Limit(_)) || device.is_some_and(|it| it.kind == Kind::Finisher);
+        if has_ended || has_stack && !image.is_bare() {
             break;
         }
     }

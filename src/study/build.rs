@@ -15,7 +15,7 @@ const QUOTED_LINES: usize = 8;
 /// The commands that make one firmware for any ISA.
 pub(super) struct Recipe {
     pub name: String,
-    pub commands: Vec<Vec<String>>,
+    commands: Vec<Vec<String>>,
 }
 
 /// A command's words. Quotes hold one together, and nothing else is special.
@@ -59,6 +59,25 @@ impl Recipe {
         Ok(Self { name, commands })
     }
 
+    pub(super) fn commands_for(&self, target: &Target, out: &str) -> Vec<Vec<String>> {
+        let values = [&target.march, target.abi(), &target.library_isa(), out];
+        let filled = |word: &String| {
+            let pairs = PLACEHOLDERS.iter().zip(values);
+            pairs.fold(word.clone(), |word, (name, it)| word.replace(&format!("{{{name}}}"), it))
+        };
+        self.commands.iter().map(|command| command.iter().map(filled).collect()).collect()
+    }
+
+    /// Says so if the build links libraries that are larger than the ISA allows.
+    pub(super) fn warning(&self, target: &Target) -> Option<String> {
+        let links = self.commands.iter().flatten().any(|word| word.contains("{multilib}"));
+        (links && target.library_lacks_c()).then(|| {
+            "GCC has compressed libraries only for ISAs with A, so this one links larger ones. \
+             Code that A seems to save here is saved by C."
+                .to_owned()
+        })
+    }
+
     /// Builds into `out`, an absolute path. An error's text does not have that path in it.
     pub(super) fn build(&self, target: &Target, out: &Path) -> Result<Firmware> {
         let path = out.to_string_lossy();
@@ -70,13 +89,8 @@ impl Recipe {
             }
             _ => {}
         }
-        let values = [&target.march, target.abi(), &target.library_isa(), &path];
-        let filled = |word: &String| {
-            let pairs = PLACEHOLDERS.iter().zip(values);
-            pairs.fold(word.clone(), |word, (name, it)| word.replace(&format!("{{{name}}}"), it))
-        };
-        for command in &self.commands {
-            run(&command.iter().map(filled).collect::<Vec<_>>()).map_err(impersonal)?;
+        for command in self.commands_for(target, &path) {
+            run(&command).map_err(impersonal)?;
         }
         if !out.is_file() {
             return Err(Error::new("the build succeeded, and wrote no firmware")
@@ -103,8 +117,9 @@ fn run(command: &[String]) -> Result<()> {
     });
     let lines =
         said.lines().take(QUOTED_LINES).map(|line| format!("\n  {}", crate::text::printable(line)));
+    let line = crate::text::printable(&command.join(" "));
     let mut error =
-        Error::new(format!("`{program}` failed ({}){}", output.status, lines.collect::<String>()));
+        Error::new(format!("`{line}` failed ({}){}", output.status, lines.collect::<String>()));
     if command.iter().any(|word| word.contains(['*', '$'])) {
         error = error.help("no shell expands * or $ here: name each file");
     }

@@ -6,12 +6,13 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::build::Recipe;
-use super::file::{Exclusion, StudyFile, Subject, Target};
+use super::file::{Exclusion, StudyFile, Subject, Target, misplaced};
 use super::identity;
 use super::results::{Choices, Heading};
-use crate::compare::{Axis, Label, Matrix};
+use crate::compare::{Axis, Label, Matrix, Open};
 use crate::error::{Error, Result};
-use crate::setup::named_backend;
+use crate::setup::{DEFAULT_CORE, named_backend};
+use crate::simulation::Simulation;
 use crate::{Firmware, Setup};
 
 /// How many runs get a flame graph and a timeline in the report.
@@ -56,6 +57,7 @@ impl<'a> Plan<'a> {
         }
         exclude(&mut jobs, &study.exclusions)?;
         check_distinct(&jobs).map_err(|error| error.about(&study.name))?;
+        check_references(study, &jobs)?;
         picture(&mut jobs);
 
         let mut axes: Vec<String> = Vec::new();
@@ -113,8 +115,47 @@ fn check_workload_choices(study: &StudyFile) -> Result<()> {
     }
     for (name, words) in &study.parameters {
         for word in words {
-            word.read(|value| any_takes(&|it| it.settings().set(name, value).map_err(Error::new)))?;
+            word.read(|value| {
+                any_takes(&|it| it.settings().set(name, value).map_err(Error::new))
+                    .map_err(|error| misplaced(name, error))
+            })?;
         }
+    }
+    Ok(())
+}
+
+/// Refuses a function, variable or party that no variant has. One that only some have makes rows.
+fn check_references(study: &StudyFile, jobs: &[Job]) -> Result<()> {
+    if study.references.is_empty() || jobs.iter().any(|job| job.build.is_some()) {
+        return Ok(());
+    }
+    let mut seen = BTreeSet::new();
+    let kinds = jobs.iter().map(|job| &job.setup).filter(|it| {
+        let isa = it.isa.map(|isa| isa.to_string());
+        seen.insert((it.firmware.name(), isa, &it.backend, &it.parameters))
+    });
+    let kinds: Vec<_> = kinds.collect();
+    for (key, word) in &study.references {
+        let mut refusal = None;
+        for &setup in &kinds {
+            let (functions, symbols, assignments, party_cores) = Default::default();
+            let plain = Setup { functions, symbols, assignments, party_cores, ..setup.clone() };
+            let (mut asking, name) = (plain.clone(), word.text.clone());
+            match *key {
+                "measure" => asking.functions.push(name),
+                "get" => asking.symbols.push(name),
+                "set" => asking.assignments.push(name),
+                _ => drop(asking.party_cores.insert(name, setup.core.clone())),
+            }
+            let Err(error) = Simulation::new(&asking) else {
+                refusal = None;
+                break;
+            };
+            if refusal.is_none() && Simulation::new(&plain).is_ok() {
+                refusal = Some(error.about(&word.place));
+            }
+        }
+        refusal.map_or(Ok(()), Err)?;
     }
     Ok(())
 }
@@ -123,9 +164,6 @@ fn variants(study: &StudyFile, firmware: &Firmware, targets: &[Target]) -> Resul
     let workload = firmware.workload();
     let mut base = Setup { firmware: firmware.clone(), ..study.base.clone() };
     base.images = base.images.filter(|_| workload.is_some());
-    // What the study leaves open, a network file chooses.
-    let own = Setup::new(firmware.clone());
-    base.platform = own.platform;
 
     let mut axes = Vec::new();
     for (name, words) in &study.parameters {
@@ -139,21 +177,22 @@ fn variants(study: &StudyFile, firmware: &Firmware, targets: &[Target]) -> Resul
     }
     axes.extend(study.axes.iter().cloned());
     let backends = study.backends.iter().map(|word| word.text.to_ascii_lowercase());
-    let keeps_core = !study.names_cores && firmware.network().is_some();
-    let keeps_accelerator = study.accelerators.is_empty() && own.accelerator.is_some();
     let matrix = Matrix {
         firmware: vec![firmware.clone()],
         isas: targets.iter().map(|target| target.isa).collect(),
-        cores: if keeps_core { vec![own.core] } else { study.cores.clone() },
+        cores: study.cores.clone(),
         backends: backends.filter(|it| workload.is_some_and(|w| w.backend(it).is_some())).collect(),
-        accelerators: if keeps_accelerator {
-            vec![own.accelerator]
-        } else {
-            study.accelerators.clone()
-        },
+        accelerators: study.accelerators.clone(),
         axes,
     };
-    matrix.variants(&base)
+    let open = Open {
+        core: (!study.names_cores).then_some(DEFAULT_CORE),
+        platform: !study.names_platforms,
+        accelerator: study.unnamed_accelerator.as_deref(),
+    };
+    let mut variants = matrix.variants(&base)?;
+    open.fill(&mut variants)?;
+    Ok(variants)
 }
 
 fn exclude(jobs: &mut Vec<Job>, exclusions: &[Exclusion]) -> Result<()> {

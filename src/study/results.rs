@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::compare;
 use crate::error::{Error, Result};
 use crate::report::SCHEMA;
 
@@ -75,9 +77,10 @@ impl Results {
     }
 
     /// The runs, as far as tables and gates need them.
-    pub(crate) fn records(&self) -> Result<Vec<Record>> {
+    pub(crate) fn records(&self, threads: NonZeroUsize) -> Result<Vec<Record>> {
         let record = |entry: &Entry| serde_json::from_str(entry.run.get());
-        self.entries.iter().map(record).collect::<Result<_, _>>().map_err(|error| {
+        let records = compare::map(&self.entries, threads, record);
+        records.into_iter().collect::<Result<_, _>>().map_err(|error| {
             Error::new(format!("a stored run is damaged: {error}")).help("run its shard again")
         })
     }
@@ -149,6 +152,7 @@ pub(crate) struct Estimate {
 #[serde(default)]
 pub(crate) struct Standing {
     pub status: String,
+    pub reasons: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -164,7 +168,8 @@ pub(super) fn save(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    let partial = path.with_extension(format!("{}.partial", std::process::id()));
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(format!(".{}.partial", std::process::id()));
     let written = File::create(&partial).and_then(|file| {
         let mut out = BufWriter::with_capacity(1 << 16, file);
         write(&mut out).and_then(|()| out.flush())

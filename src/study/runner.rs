@@ -16,9 +16,8 @@ use super::pictures::Artist;
 use super::plan::{Job, Plan};
 use super::results::{Choices, Entry, Provenance, Results};
 use super::shard::Shard;
-use crate::compare::{self, Label, Progress, Run};
+use crate::compare::{self, NotRun, Progress, Run};
 use crate::error::{Error, Result};
-use crate::report::SCHEMA;
 use crate::simulation::{Monitor, Party, Simulation};
 use crate::{Accelerator, Firmware, Report, Setup};
 
@@ -169,13 +168,7 @@ enum Body<'a> {
         output: String,
         output_sha256: String,
     },
-    NotRun {
-        schema: u32,
-        #[serde(flatten)]
-        label: Box<Label>,
-        seed: u64,
-        error: String,
-    },
+    NotRun(NotRun),
 }
 
 #[derive(Serialize)]
@@ -201,11 +194,15 @@ fn execute(
     let built = firmware.as_ref().map_or(&job.setup.firmware, |(firmware, _)| firmware);
     let setup = Setup { firmware: built.clone(), ..job.setup.clone() };
     let mut artist = job.is_pictured.then(|| Artist::new(&setup));
-    let result = firmware.as_ref().map_err(Error::clone).and_then(|_| {
+    let mut result = firmware.as_ref().map_err(Error::clone).and_then(|_| {
         let mut monitors: Vec<&mut dyn Monitor> = vec![bar, &mut witness];
         monitors.extend(artist.as_mut().map(|artist| artist as &mut dyn Monitor));
         Simulation::new(&setup)?.run(&mut monitors)
     });
+    let build = job.build.map(|at| plan.builds[at]);
+    if let (Ok(report), Some((recipe, target))) = (&mut result, build) {
+        report.warnings.extend(recipe.warning(target));
+    }
     let whole = result.as_ref().ok().filter(|report| report.status() == 0);
     let pictures = artist.zip(whole).map(|(artist, report)| json(&artist.draw(report)));
     let run = Run { setup, result };
@@ -219,7 +216,7 @@ fn execute(
         core_sha256: sha256(run.setup.core.to_toml()),
         platform_sha256: sha256(run.setup.platform.to_toml()),
         accelerator: run.setup.accelerator.as_ref().map(Accelerator::description),
-        build: job.build.map(|at| plan.builds[at].0.commands.clone()).unwrap_or_default(),
+        build: build.map(|(it, target)| it.commands_for(target, "{out}")).unwrap_or_default(),
     };
     let (failure, explanation) = run.failure().unzip();
     let failure = if firmware.is_err() { Some("not built".to_owned()) } else { failure };
@@ -229,12 +226,7 @@ fn execute(
             output: String::from_utf8_lossy(&witness.output).into_owned(),
             output_sha256: witness.output_hash(report),
         },
-        Err(error) => Body::NotRun {
-            schema: SCHEMA,
-            label: Label::of(&run.setup).into(),
-            seed: run.setup.seed,
-            error: error.to_string(),
-        },
+        Err(error) => Body::NotRun(NotRun::new(&run.setup, error)),
     };
     let stored = Stored { variant: &job.choices, failure, explanation, body, provenance };
     Some(Entry { run: json(&stored), pictures })

@@ -184,7 +184,7 @@ pub(crate) fn merge(paths: &[PathBuf]) -> Result<Results> {
 /// Each machine builds for itself, and their compilers may differ.
 fn check_builds(results: &Results, of: usize) -> Result<()> {
     let mut seen = BTreeMap::new();
-    for (at, record) in results.records()?.into_iter().enumerate() {
+    for (at, record) in results.records(crate::compare::threads(None))?.into_iter().enumerate() {
         let images = record.provenance.images;
         if record.provenance.build.is_empty() || images.is_empty() {
             continue;

@@ -51,6 +51,10 @@ impl Target {
         let letters = ["mac", "m", "ac"].into_iter().find(has).unwrap_or_default();
         format!("rv32{}{letters}", parts[0])
     }
+
+    pub(in crate::study) fn library_lacks_c(&self) -> bool {
+        self.parts().iter().any(|part| part == "c") && !self.library_isa().ends_with('c')
+    }
 }
 
 /// Each of `bases`, followed by those without one of `left_out` and those with one of `added`.

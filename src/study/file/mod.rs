@@ -78,8 +78,13 @@ pub(crate) struct StudyFile {
     pub(super) subjects: Vec<Subject>,
     pub(super) targets: Vec<Target>,
     pub(super) cores: Vec<Core>,
-    /// Whether `cores` is more than the default.
+    /// Whether `cores` is more than the default with its fields.
     pub(super) names_cores: bool,
+    pub(super) names_platforms: bool,
+    /// The fields of `accelerators`, if none is named.
+    pub(super) unnamed_accelerator: Option<Vec<Sweep>>,
+    /// The names that must be found in a firmware, with the key of each.
+    pub(super) references: Vec<(&'static str, Word)>,
     pub(super) backends: Vec<Word>,
     pub(super) accelerators: Vec<Option<Accelerator>>,
     pub(super) parameters: Vec<(String, Vec<Word>)>,
@@ -95,6 +100,16 @@ struct Top<'a>(Vec<Entry<'a>>);
 
 fn usual_name(key: &str) -> Option<&'static str> {
     KEYS.iter().find(|(name, others)| *name == key || others.contains(&key)).map(|it| it.0)
+}
+
+/// TOML gives a key to the table above it. Says so if a refused field is one of the study's keys.
+pub(super) fn misplaced(field: &str, error: Error) -> Error {
+    match usual_name(field) {
+        Some(_) => {
+            error.help(format!("the study's own `{field}` must come before the first [table]"))
+        }
+        None => error,
+    }
 }
 
 impl<'a> Top<'a> {
@@ -150,8 +165,9 @@ impl<'a> Top<'a> {
         let sweeps: Vec<Sweep> = fields.iter().map(sweep).collect();
         cross(&sweeps).map_err(|error| {
             let fails = |count: &usize| cross(&sweeps[..*count]).is_err();
-            let culprit = (1..=sweeps.len()).find(fails).map(|count| &fields[count - 1].1[0]);
-            culprit.map_or(error.clone(), |word| error.about(&word.place))
+            let culprit = (1..=sweeps.len()).find(fails).map(|count| &fields[count - 1]);
+            let Some((field, words)) = culprit else { return error };
+            misplaced(field, error).about(&words[0].place)
         })
     }
 }
@@ -183,7 +199,11 @@ impl StudyFile {
             title,
             targets,
             cores: cores(&top)?,
-            names_cores: top.get("core").or(top.get("core_set")).is_some(),
+            names_cores: top.get("core").is_some(),
+            names_platforms: top.get("platform").is_some(),
+            unnamed_accelerator: Some(top.swept("accelerator_set", |it| Ok(it.to_vec()))?)
+                .filter(|_| top.get("accelerator").is_none()),
+            references: references(&top)?,
             backends: top.names("backend")?,
             accelerators: accelerators(&top)?,
             parameters: top.fields("param")?,
@@ -366,6 +386,17 @@ fn exclusions(top: &Top<'_>) -> Result<Vec<Exclusion>> {
         Ok(Exclusion { choices, place: item.place() })
     };
     items.map(exclusion).collect()
+}
+
+fn references(top: &Top<'_>) -> Result<Vec<(&'static str, Word)>> {
+    let mut all = Vec::new();
+    for key in ["measure", "get", "set"] {
+        all.extend(top.words(key)?.into_iter().map(|word| (key, word)));
+    }
+    for (party, words) in top.fields("party_core")? {
+        all.push(("party_core", Word { text: party, place: words[0].place.clone() }));
+    }
+    Ok(all)
 }
 
 fn base(top: &Top<'_>) -> Result<Setup> {

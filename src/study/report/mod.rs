@@ -10,18 +10,21 @@ pub(super) mod svg;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use self::formats::markdown_text;
 use self::rows::Findings;
 use self::sheets::Sheet;
 use super::results::{Pictures, Record, Results, save};
+use crate::compare;
 use crate::error::Result;
 use crate::text::{counted, paragraph, printable};
 
 const SHEETS: [&str; 4] = ["results", "extensions", "regions", "causes"];
 const TERMINAL_ROWS: usize = 60;
 const TERMINAL_PROBLEMS: usize = 6;
+const MAX_REASONS: usize = 4;
 const MAX_PROBLEMS: usize = 200;
 
 struct Contents<'a> {
@@ -35,44 +38,69 @@ struct Contents<'a> {
 }
 
 /// Writes all of a study's files into `folder`, and returns the text for the terminal.
-pub(crate) fn write(results: &Results, records: &[Record], folder: &Path) -> Result<String> {
-    save(&folder.join("results.json"), |out| results.write_json(out))?;
-    let findings = Findings::new(&results.heading, records);
-    let contents = Contents {
-        setting: setting(&findings, records),
-        sheets: sheets::all(&findings),
-        plots: plots::all(&findings),
-        problems: problems(&findings),
-        findings,
-    };
-
-    // A table or plot that this study lacks must not stay from an earlier one.
-    let remove = |file: String| drop(std::fs::remove_file(folder.join(file)));
-    for name in SHEETS {
-        let [csv, tex] = ["csv", "tex"].map(|suffix| format!("{name}.{suffix}"));
-        match contents.sheets.iter().find(|sheet| sheet.name == name) {
-            Some(sheet) => {
-                save(&folder.join(csv), |out| formats::csv(sheet, out))?;
-                save(&folder.join(tex), |out| formats::latex(sheet, out))?;
-            }
-            None => [csv, tex].into_iter().for_each(remove),
-        }
-    }
-    for name in plots::NAMES {
-        let file = format!("{name}.svg");
-        match contents.plots.iter().find(|plot| plot.0 == name) {
-            Some((_, svg)) => save(&folder.join(file), |out| out.write_all(svg.as_bytes()))?,
-            None => remove(file),
-        }
-    }
+pub(crate) fn write(
+    results: &Results,
+    records: &[Record],
+    folder: &Path,
+    threads: NonZeroUsize,
+) -> Result<String> {
+    let (saved, contents) = compare::join(
+        threads,
+        || save(&folder.join("results.json"), |out| results.write_json(out)),
+        || Findings::new(&results.heading, records),
+    );
+    saved?;
+    let contents = Contents::new(contents, records, threads);
     let pictured = |(at, row): (usize, &rows::Row<'_>)| {
         let pictures = results.entries[row.first].pictures.as_ref()?;
         Some((contents.findings.name(at), serde_json::from_str::<Pictures>(pictures.get()).ok()?))
     };
     let pictures: Vec<_> = contents.findings.rows.iter().enumerate().filter_map(pictured).collect();
-    save(&folder.join("report.md"), |out| markdown(&contents, out))?;
-    save(&folder.join("report.html"), |out| html::write(&contents, &pictures, out))?;
+
+    // The longest come first.
+    let mut files = vec![
+        ("report.html".to_owned(), writer(|out| html::write(&contents, &pictures, out))),
+        ("report.md".to_owned(), writer(|out| markdown(&contents, out))),
+    ];
+    for name in SHEETS {
+        let sheet = contents.sheets.iter().find(|sheet| sheet.name == name);
+        files.push((
+            format!("{name}.csv"),
+            sheet.and_then(|it| writer(|out| formats::csv(it, out))),
+        ));
+        files.push((
+            format!("{name}.tex"),
+            sheet.and_then(|it| writer(|out| formats::latex(it, out))),
+        ));
+    }
+    for name in plots::NAMES {
+        let svg = contents.plots.iter().find(|plot| plot.0 == name).map(|plot| plot.1.as_bytes());
+        files.push((format!("{name}.svg"), svg.and_then(|it| writer(|out| out.write_all(it)))));
+    }
+    let outcomes = compare::map(&files, threads, |(name, writer)| match writer {
+        Some(writer) => save(&folder.join(name), writer),
+        // A table or plot that this study lacks must not stay from an earlier one.
+        None => std::fs::remove_file(folder.join(name)).or(Ok(())),
+    });
+    outcomes.into_iter().collect::<Result<()>>()?;
     Ok(terminal(&contents))
+}
+
+type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Sync + 'a>;
+
+fn writer<'a>(write: impl Fn(&mut dyn Write) -> io::Result<()> + Sync + 'a) -> Option<Writer<'a>> {
+    Some(Box::new(write))
+}
+
+impl<'a> Contents<'a> {
+    fn new(findings: Findings<'a>, records: &[Record], threads: NonZeroUsize) -> Self {
+        let (sheets, (setting, plots, problems)) = compare::join(
+            threads,
+            || sheets::all(&findings),
+            || (setting(&findings, records), plots::all(&findings), problems(&findings)),
+        );
+        Self { findings, setting, sheets, plots, problems }
+    }
 }
 
 fn setting(findings: &Findings<'_>, records: &[Record]) -> Vec<String> {
@@ -87,16 +115,18 @@ fn setting(findings: &Findings<'_>, records: &[Record]) -> Vec<String> {
     let succeeded = || records.iter().filter(|run| run.failure.is_none());
 
     let mut sentences = vec![first + "."];
-    const BEYOND: &str = "a core's model is taken beyond what was compared with its RTL, and \
-                          results.json says how";
+    let beyond = succeeded().filter(|run| run.validation.status == "extrapolated");
+    let reasons: BTreeSet<_> = beyond.flat_map(|run| &run.validation.reasons).collect();
+    let mut named: Vec<_> = reasons.iter().take(MAX_REASONS).map(|it| it.as_str()).collect();
+    named.extend((reasons.len() > MAX_REASONS).then_some("results.json has more"));
+    let why = format!("beyond what was compared with RTL: {}.", named.join("; "));
     sentences.extend(match findings.standing() {
         Some("checked") => {
             Some("The cores, and all that ran on them, are checked against RTL.".into())
         }
         Some("ideal") => Some("The core stands for no hardware.".into()),
-        Some(_) => Some(format!("All figures are extrapolated: {BEYOND}.")),
-        None => (findings.succeeded().any(|row| row.standing() == "extrapolated"))
-            .then(|| format!("Where figures are extrapolated, {BEYOND}.")),
+        Some(_) => Some(format!("All figures are extrapolated {why}")),
+        None => (!reasons.is_empty()).then(|| format!("Some figures are extrapolated {why}")),
     });
     let mut figures: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for (name, value) in succeeded().flat_map(|run| &run.energy.figures).filter(|it| *it.1 > 0.0) {
@@ -155,10 +185,11 @@ fn terminal(contents: &Contents<'_>) -> String {
     let heading = contents.findings.heading;
     let prose = |text: &str| paragraph(&printable(&text.replace('\n', " ")), "  ");
     let mut text = prose(&heading.title) + &prose(&contents.setting[0]);
-    for sheet in
-        contents.sheets.iter().filter(|sheet| matches!(sheet.name, "results" | "extensions"))
-    {
-        text += &format!("\n{}", formats::terminal(sheet, TERMINAL_ROWS));
+    for sheet in contents.sheets.iter().filter(|sheet| sheet.name != "causes") {
+        text += &match (sheet.name, sheet.rows.len()) {
+            ("regions", TERMINAL_ROWS..) => "\nregions.csv has the cycles of each region.\n".into(),
+            _ => format!("\n{}", formats::terminal(sheet, TERMINAL_ROWS)),
+        };
     }
     text.extend(contents.setting[1..].iter().map(|sentence| prose(sentence)));
     for (subject, problem) in contents.problems.iter().take(TERMINAL_PROBLEMS) {
