@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rvcost_firmware::Workload;
 use rvcost_isa_sim::{Image, Isa};
 
 use crate::error::{Error, Result};
 use crate::input;
+use crate::recent::Recent;
 use crate::text::printable;
 
 const SUFFIX: &str = ".elf.zst";
@@ -72,9 +74,20 @@ impl Built {
     }
 
     /// Reads it. A user's file must be what its name says.
-    pub(crate) fn load(&self) -> Result<Image> {
+    pub(crate) fn load(&self) -> Result<Arc<Image>> {
+        static LOADED: Recent<&rvcost_firmware::Image, Arc<Image>> = Recent::new();
+        let stored = match self.place {
+            Place::BuiltIn(stored) => stored,
+            Place::File(ref path) => return self.load_file(path).map(Arc::new),
+        };
+        if let Some(image) = LOADED.find(|it| std::ptr::eq(*it, stored)) {
+            return Ok(image);
+        }
+        Ok(LOADED.keep(stored, Image::parse(&self.elf()?).map_err(Error::new)?.into()))
+    }
+
+    fn load_file(&self, path: &Path) -> Result<Image> {
         let elf = self.elf()?;
-        let Some(path) = self.path() else { return Image::parse(&elf).map_err(Error::new) };
         let image = Image::parse(&elf).map_err(|_| refused(path, "it holds no RV32 ELF file"))?;
         match image.arch().map(Isa::from_attribute) {
             Some(Ok(isa)) if isa == self.isa => {}

@@ -34,6 +34,7 @@ mod link;
 mod network_file;
 mod platform;
 mod plugin;
+mod recent;
 mod report;
 mod setup;
 mod simulation;

@@ -234,7 +234,7 @@ impl Setup {
             let key = (party.role, party.under_test);
             let image = match images.get(&key) {
                 Some(image) => Arc::clone(image),
-                None => Arc::new(built.load()?),
+                None => built.load()?,
             };
             images.insert(key, Arc::clone(&image));
             let Party { name, under_test, .. } = party;

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use rvcost_isa_sim::Image;
+use rvcost_isa_sim::{Core, Image};
 use sha2::{Digest, Sha256};
 
 use super::plan::Job;
 use crate::firmware::Source;
+use crate::recent::Recent;
 use crate::{Accelerator, Firmware};
 
 /// Tells this build of rvcost from another with the same version number.
@@ -24,7 +25,11 @@ pub(super) fn sha256(bytes: impl AsRef<[u8]>) -> String {
 
 /// Covers what is loaded, and its names. A compiler's temporary files and the folder of the build
 /// get into an ELF file, and not into this.
-pub(super) fn of_image(image: &Image) -> String {
+pub(super) fn of_image(image: &Arc<Image>) -> String {
+    static KNOWN: Recent<Arc<Image>, String> = Recent::new();
+    if let Some(hash) = KNOWN.find(|it| Arc::ptr_eq(it, image)) {
+        return hash;
+    }
     let mut hash = Sha256::new();
     let mut layout = format!("{:x} {:?} {:?}\n", image.entry(), image.arch(), image.sizes());
     for it in image.segments() {
@@ -38,7 +43,13 @@ pub(super) fn of_image(image: &Image) -> String {
     for (address, name) in image.region_names() {
         let _ = writeln!(layout, "{address:x} {name}");
     }
-    hex::encode(hash.chain_update(layout).finalize())
+    KNOWN.keep(image.clone(), hex::encode(hash.chain_update(layout).finalize()))
+}
+
+/// Covers what `rvcost core` prints.
+pub(super) fn of_core(core: &Core) -> String {
+    static KNOWN: Recent<Core, String> = Recent::new();
+    KNOWN.find(|it| it == core).unwrap_or_else(|| KNOWN.keep(core.clone(), sha256(core.to_toml())))
 }
 
 /// The built-in images are part of the program. `images` is the user's folder of more.
@@ -63,12 +74,12 @@ pub(super) fn of_firmware(firmware: &Firmware, images: Option<&Path>) -> String 
 /// The cache's key for a run of the firmware with this hash.
 pub(super) fn of_job(job: &Job, firmware: &str) -> String {
     let setup = &job.setup;
-    let party_cores: Vec<_> = setup.party_cores.values().map(|core| core.to_toml()).collect();
+    let party_cores: Vec<_> = setup.party_cores.values().map(of_core).collect();
     sha256(format!(
         "{:?}",
         (
             (&*PROGRAM, firmware, &job.choices.0, job.is_pictured, setup.seed),
-            (setup.core.to_toml(), party_cores, setup.platform.to_toml(), setup.resolved_link()),
+            (of_core(&setup.core), party_cores, setup.platform.to_toml(), setup.resolved_link()),
             setup.accelerator.as_ref().map(Accelerator::description),
             (&setup.functions, &setup.symbols, &setup.assignments),
             (&setup.grants.arguments, setup.limits),

@@ -213,7 +213,7 @@ fn execute(
     let provenance = Provenance {
         rvcost: plan.heading.rvcost.clone(),
         images: std::mem::take(&mut witness.images),
-        core_sha256: sha256(run.setup.core.to_toml()),
+        core_sha256: identity::of_core(&run.setup.core),
         platform_sha256: sha256(run.setup.platform.to_toml()),
         accelerator: run.setup.accelerator.as_ref().map(Accelerator::description),
         build: build.map(|(it, target)| it.commands_for(target, "{out}")).unwrap_or_default(),

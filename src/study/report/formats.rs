@@ -52,19 +52,19 @@ pub(super) fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub(super) fn markdown_text(text: &str) -> String {
-    let escaped = printable(text)
-        .chars()
-        .map(|letter| match letter {
-            '<' => "&lt;".to_owned(),
-            '>' => "&gt;".to_owned(),
-            '&' => "&amp;".to_owned(),
+    let mut escaped = String::with_capacity(text.len());
+    for letter in printable(text).chars() {
+        match letter {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '!' => {
-                format!("\\{letter}")
+                escaped.extend(['\\', letter])
             }
-            _ => letter.to_string(),
-        })
-        .collect::<Vec<_>>();
-    escaped.concat()
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
 }
 
 pub(super) fn markdown(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {

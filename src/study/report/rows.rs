@@ -209,6 +209,9 @@ fn flag_outputs(rows: &mut [Row<'_>]) {
 }
 
 fn gains(rows: &[Row<'_>]) -> Vec<Gain> {
+    if rows.iter().all(|row| row.runs[0].isa == rows[0].runs[0].isa) {
+        return Vec::new();
+    }
     let key = |row: &Row<'_>, without: Option<&String>| {
         let mut variant = row.runs[0].variant.clone();
         let mut parts = parts(&variant.remove("isa").unwrap_or_default());

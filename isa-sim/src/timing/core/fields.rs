@@ -179,23 +179,33 @@ impl Field {
 
     /// Whether the pipeline's timing depends on it. A file may give no other field.
     pub fn is_read_by(&self, pipeline: Kind) -> bool {
-        const EVERY: &str = "misaligned shift div bitmanip crypto \
-             mul.latency mul.high_latency mul.early_out mul.min_latency";
-        let own = match pipeline {
-            Kind::Ideal => "",
-            Kind::TwoStage | Kind::FourStage => "load store branch jump",
-            Kind::MultiCycle => "load.latency load.use_penalty store branch jump",
-            Kind::Interlocked => {
-                "mul.pipelined alu load.latency load.use_penalty store branch jump"
-            }
-            Kind::Scoreboard => {
-                "mul.pipelined load.use_penalty load.narrow_use_penalty branch.penalty \
-                 predictor icache dcache memory"
-            }
+        const EVERY: [&str; 5] = ["misaligned", "shift", "div", "bitmanip", "crypto"];
+        let own: &[&str] = match pipeline {
+            Kind::Ideal => &[],
+            Kind::TwoStage | Kind::FourStage => &["load", "store", "branch", "jump"],
+            Kind::MultiCycle => &["load.latency", "load.use_penalty", "store", "branch", "jump"],
+            Kind::Interlocked => &[
+                "mul.pipelined",
+                "alu",
+                "load.latency",
+                "load.use_penalty",
+                "store",
+                "branch",
+                "jump",
+            ],
+            Kind::Scoreboard => &[
+                "mul.pipelined",
+                "load.use_penalty",
+                "load.narrow_use_penalty",
+                "branch.penalty",
+                "predictor",
+                "icache",
+                "dcache",
+                "memory",
+            ],
         };
-        EVERY
-            .split(' ')
-            .chain(own.split(' '))
-            .any(|name| name == self.key || !name.is_empty() && name == self.place().0)
+        let table = self.place().0;
+        table == "mul" && self.key != "mul.pipelined"
+            || EVERY.iter().chain(own).any(|&name| name == self.key || name == table)
     }
 }
