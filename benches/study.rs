@@ -65,7 +65,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (alone, large) = (measure(many, 1, false)?, measure(many, 2, false)?);
         measure(many, 2, true)?;
         let speed_up = alone.wall_seconds / large.wall_seconds;
-        println!("Two threads are {speed_up:.2} times as fast as one.");
+        let busy = large.cpu_seconds / large.wall_seconds;
+        println!(
+            "Two threads are {speed_up:.2} times as fast as one, and keep {busy:.2} cores busy."
+        );
         println!(
             "Ten times the runs take {:.1} times the time and {:.1} times the memory.",
             large.wall_seconds / small.wall_seconds,
