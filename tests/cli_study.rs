@@ -148,6 +148,9 @@ fn a_build_gets_its_isa_and_no_shell() {
     }
     assert_eq!(bench.runs()[1]["provenance"]["build"][0][1], "rv32imc_zicsr ilp32 rv32im $HOME;*");
     bench.study().says(&["2 from the cache"]).prints(&["compressed libraries"]);
+    bench.write("isa = 'rv32imc_zicsr'\ncore = 'ideal'\nbuild = 'cp ./mixed.elf {out}'\n");
+    assert!(!bench.study().says(&["0 from the cache"]).stdout.contains("compressed libraries"));
+    assert_eq!(bench.runs()[0]["provenance"]["build"][0][1], "./mixed.elf");
     bench.write("isa = 'rv32imc'\nbuild = 'false {march} {out}'\n");
     bench.study().exits(125).prints(&["`false rv32imc {out}` failed"]);
     bench.write("isa = 'rv32imc'\ncore = 'ideal'\nbuild = 'true {out}'\n");
@@ -188,6 +191,25 @@ fn fields_change_a_network_files_own_design() {
             assert_eq!(run[key], compared["runs"][at][key], "{key}");
         }
     }
+}
+
+#[test]
+fn a_network_file_has_its_own_names_and_fields() {
+    let bench = Bench::new(
+        "firmware = 'net.toml'\nclock = ['1GHz', '999MHz']\n[core_set]\nshift.kind = 'serial'\n\
+         store.latency = 9\n[party_core]\nNode-B = ['ibex', 'rocket']\n\
+         [[exclude]]\nparty_core.Node-B = 'rocket'\n",
+    );
+    let node =
+        |name| format!("[[node]]\nname = '{name}'\nfirmware = 'mixed.elf'\ncore = 'picorv32'\n");
+    fs::write(bench.path("net.toml"), format!("version = 1\n{}{}", node("a"), node("Node-B")))
+        .unwrap();
+    bench.study().exits(0).prints(&[
+        "2 variants",
+        "Node-B's core ibex",
+        "Extrapolated on picorv32",
+    ]);
+    assert!(bench.text("out/report.html").contains("<td data-value=\"999000000\">999 MHz"));
 }
 
 #[test]
@@ -302,7 +324,9 @@ fn names_stay_text_in_every_format() {
 
 #[test]
 fn a_mistake_has_its_line_and_a_suggestion() {
-    let cases: [(&str, &[&str]); 21] = [
+    let cases: [(&str, &[&str]); 23] = [
+        ("[party_core]\nclock = '8MHz'", &["line 4", "before the first [table]"]),
+        ("[[exclude]]\nmeasure = 'main'", &["line 3", "before the first [table]"]),
         ("measure = 'mian'", &["line 3", "main"]),
         ("[party_core]\nservre = 'ibex'", &["line 4", "did you mean `server`"]),
         ("[param]\ncore = 'ibex'", &["line 4", "before the first [table]"]),

@@ -20,6 +20,7 @@ pub(crate) use label::Label;
 pub(crate) use matrix::{Axis, Matrix};
 pub(crate) use own::Open;
 pub(crate) use pool::{Progress, expected_length, join, map, run_all, threads};
+pub(crate) use validation::include;
 
 use crate::error::{Error, Result};
 use crate::report::{SCHEMA, status};

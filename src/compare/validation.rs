@@ -40,7 +40,7 @@ pub(super) fn notes<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
 }
 
 /// Adds what is new in `reason`: all of it, or items of a list that is there already.
-fn include(reasons: &mut Vec<String>, reason: &str) {
+pub(crate) fn include(reasons: &mut Vec<String>, reason: &str) {
     let list = BEFORE_LISTS.iter().find_map(|words| Some(reason.find(words)? + words.len()));
     let (lead, items) = reason.split_at(list.unwrap_or(reason.len()));
     let same = |known: &str| if list.is_some() { known.starts_with(lead) } else { known == reason };

@@ -73,7 +73,7 @@ impl Recipe {
         let links = self.commands.iter().flatten().any(|word| word.contains("{multilib}"));
         (links && target.library_lacks_c()).then(|| {
             "GCC has compressed libraries only for ISAs with A, so this one links larger ones. \
-             Code that A seems to save here is saved by C."
+             C would save more code than it does here, and what A seems to save is saved by C."
                 .to_owned()
         })
     }

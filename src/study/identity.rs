@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use rvcost_isa_sim::{Core, Image};
 use sha2::{Digest, Sha256};
 
-use super::plan::Job;
+use super::plan::{Job, Plan};
 use crate::firmware::Source;
 use crate::recent::Recent;
 use crate::{Accelerator, Firmware};
@@ -72,8 +72,11 @@ pub(super) fn of_firmware(firmware: &Firmware, images: Option<&Path>) -> String 
 }
 
 /// The cache's key for a run of the firmware with this hash.
-pub(super) fn of_job(job: &Job, firmware: &str) -> String {
+pub(super) fn of_job(plan: &Plan<'_>, job: &Job, firmware: &str) -> String {
     let setup = &job.setup;
+    // A result tells how its firmware was built, even where two builds make the same.
+    let build = job.build.map(|at| plan.builds[at]);
+    let build = build.map(|(it, target)| (it.commands_for(target, "{out}"), it.warning(target)));
     let party_cores: Vec<_> = setup.party_cores.values().map(of_core).collect();
     sha256(format!(
         "{:?}",
@@ -82,7 +85,7 @@ pub(super) fn of_job(job: &Job, firmware: &str) -> String {
             (of_core(&setup.core), party_cores, setup.platform.to_toml(), setup.resolved_link()),
             setup.accelerator.as_ref().map(Accelerator::description),
             (&setup.functions, &setup.symbols, &setup.assignments),
-            (&setup.grants.arguments, setup.limits),
+            (&setup.grants.arguments, setup.limits, build),
         )
     ))
 }

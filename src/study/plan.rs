@@ -11,7 +11,7 @@ use super::identity;
 use super::results::{Choices, Heading};
 use crate::compare::{Axis, Label, Matrix, Open};
 use crate::error::{Error, Result};
-use crate::setup::{DEFAULT_CORE, named_backend};
+use crate::setup::named_backend;
 use crate::simulation::Simulation;
 use crate::{Firmware, Setup};
 
@@ -186,7 +186,7 @@ fn variants(study: &StudyFile, firmware: &Firmware, targets: &[Target]) -> Resul
         axes,
     };
     let open = Open {
-        core: (!study.names_cores).then_some(DEFAULT_CORE),
+        core: study.unnamed_core.as_deref(),
         platform: !study.names_platforms,
         accelerator: study.unnamed_accelerator.as_deref(),
     };
@@ -218,7 +218,8 @@ fn exclude(jobs: &mut Vec<Job>, exclusions: &[Exclusion]) -> Result<()> {
             let values: BTreeSet<_> = of_title.map(|it| &it.1).collect();
             let error = match values.is_empty() && !title.starts_with("seed") {
                 true => {
-                    Error::unknown("choice", title, all().map(|it| &it.0).collect::<BTreeSet<_>>())
+                    let titles: BTreeSet<_> = all().map(|it| &it.0).collect();
+                    misplaced(title, Error::unknown("choice", title, titles))
                 }
                 false => Error::unknown(&format!("variant whose {title} is"), value, values),
             };

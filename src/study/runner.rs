@@ -55,7 +55,7 @@ pub(crate) fn run<P: Progress>(
     }
     let firmware = |job: &Job| &firmwares[&(job.setup.firmware.name(), job.build)];
     // A failed build is not kept: the next may succeed.
-    let key = |job: &&Job| firmware(job).as_ref().ok().map(|(_, hash)| identity::of_job(job, hash));
+    let key = |job: &&Job| Some(identity::of_job(plan, job, &firmware(job).as_ref().ok()?.1));
     let keys = compare::map(&jobs, options.threads, key);
     let wanted: HashSet<&str> = keys.iter().flatten().map(String::as_str).collect();
     let (cache, mut found) =

@@ -14,7 +14,6 @@ use self::values::{Entry, Source, entries};
 use super::build::Recipe;
 use crate::compare::Axis;
 use crate::error::{Error, Result};
-use crate::setup::DEFAULT_CORE;
 use crate::sweep::{self, Sweep};
 use crate::units::{parse_count, parse_size};
 use crate::{Accelerator, Clock, Firmware, Link, Platform, Setup, core_file};
@@ -78,8 +77,8 @@ pub(crate) struct StudyFile {
     pub(super) subjects: Vec<Subject>,
     pub(super) targets: Vec<Target>,
     pub(super) cores: Vec<Core>,
-    /// Whether `cores` is more than the default with its fields.
-    pub(super) names_cores: bool,
+    /// The core that `cores` are made from, if the file names none.
+    pub(super) unnamed_core: Option<String>,
     pub(super) names_platforms: bool,
     /// The fields of `accelerators`, if none is named.
     pub(super) unnamed_accelerator: Option<Vec<Sweep>>,
@@ -151,7 +150,10 @@ impl<'a> Top<'a> {
 
     fn fields(&self, key: &str) -> Result<Vec<(String, Vec<Word>)>> {
         let entries = self.get(key).map_or(Ok(Vec::new()), Entry::flattened)?;
-        entries.iter().map(|entry| Ok((entry.key.clone(), entry.names()?))).collect()
+        // Parties have names of the user's choice.
+        let name =
+            |it: &Entry<'_>| if key == "party_core" { it.name.clone() } else { it.key.clone() };
+        entries.iter().map(|entry| Ok((name(entry), entry.names()?))).collect()
     }
 
     /// What `cross` makes of a table's fields. It is tried on more and more of them, so that an
@@ -191,15 +193,20 @@ impl StudyFile {
         let title = text_of("title")?.unwrap_or_else(|| stem.into_owned());
         let bases = top.each("isa", Target::parse)?;
         let targets = isas::ablated(bases, &top.names("leave_out")?, &top.names("add")?)?;
+        let subjects = subjects(name, &title, &top, &targets)?;
+        let first = match &subjects[0] {
+            Subject::Ready(firmware, _) => firmware.clone(),
+            Subject::Built(recipe) => Firmware::stand_in(&recipe.name),
+        };
         Ok(Self {
             name: name.to_owned(),
             text: text.to_owned(),
             description: text_of("description")?.unwrap_or_default(),
-            subjects: subjects(name, &title, &top, &targets)?,
+            subjects,
             title,
             targets,
-            cores: cores(&top)?,
-            names_cores: top.get("core").is_some(),
+            cores: cores(&top, &first)?,
+            unnamed_core: top.get("core").is_none().then(|| first.default_core().to_owned()),
             names_platforms: top.get("platform").is_some(),
             unnamed_accelerator: Some(top.swept("accelerator_set", |it| Ok(it.to_vec()))?)
                 .filter(|_| top.get("accelerator").is_none()),
@@ -301,10 +308,10 @@ fn recipe(name: String, entry: &Entry<'_>, targets: &[Target]) -> Result<Recipe>
     Recipe::new(name, commands).map_err(|error| error.about(entry.place()))
 }
 
-fn cores(top: &Top<'_>) -> Result<Vec<Core>> {
+fn cores(top: &Top<'_>, first: &Firmware) -> Result<Vec<Core>> {
     let mut cores = top.each("core", core_file::open)?;
     if cores.is_empty() {
-        cores.push(core_file::open(DEFAULT_CORE)?);
+        cores.push(Setup::new(first.clone()).core);
     }
     let cross = |sweeps: &[Sweep]| -> Result<Vec<_>> {
         cores.iter().map(|core| sweep::cores("core_set", core, sweeps)).collect()
@@ -331,7 +338,8 @@ fn axes(top: &Top<'_>) -> Result<Vec<Axis>> {
     }
     for (party, words) in top.fields("party_core")? {
         let cores = words.iter().map(|word| word.read(core_file::open));
-        axes.push(Axis::PartyCore(party, cores.collect::<Result<_>>()?));
+        let cores = cores.collect::<Result<_>>().map_err(|error| misplaced(&party, error))?;
+        axes.push(Axis::PartyCore(party, cores));
     }
     let clocks: Vec<Clock> = top.each("clock", str::parse)?;
     axes.extend((!clocks.is_empty()).then_some(Axis::Clock(clocks)));
@@ -364,7 +372,10 @@ fn seeds(top: &Top<'_>) -> Result<Vec<u64>> {
 fn exclusions(top: &Top<'_>) -> Result<Vec<Exclusion>> {
     let choice = |entry: &Entry<'_>| -> Result<(String, Vec<String>)> {
         let title = match entry.key.split_once('.').map(|(table, rest)| (usual_name(table), rest)) {
-            Some((Some("party_core"), party)) => format!("{party}'s core"),
+            Some((Some("party_core"), _)) => {
+                format!("{}'s core", entry.name.split_once('.').unwrap_or_default().1)
+            }
+            _ if entry.key.ends_with("'s core") => entry.name.clone(),
             Some((Some("param" | "core_set" | "accelerator_set" | "link_set"), it)) => {
                 it.to_owned()
             }

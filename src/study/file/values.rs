@@ -38,6 +38,8 @@ pub(super) struct Entry<'a> {
     source: Source<'a>,
     /// In lower case, with `_` for `-`.
     pub key: String,
+    /// The key as it was written.
+    pub name: String,
     key_at: usize,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -46,9 +48,9 @@ pub(super) struct Entry<'a> {
 pub(super) fn entries<'a>(source: Source<'a>, table: &'a DeTable<'a>) -> Result<Vec<Entry<'a>>> {
     let mut entries: Vec<Entry<'a>> = Vec::new();
     for (key, value) in table {
-        let (key_at, key) =
-            (key.span().start, key.get_ref().trim().to_lowercase().replace('-', "_"));
-        entries.push(Entry { source, key, key_at, value });
+        let (key_at, name) = (key.span().start, key.get_ref().trim().to_owned());
+        let key = name.to_lowercase().replace('-', "_");
+        entries.push(Entry { source, key, name, key_at, value });
     }
     entries.sort_by_key(|entry| entry.key_at);
     for (at, entry) in entries.iter().enumerate() {
@@ -73,6 +75,7 @@ impl<'a> Entry<'a> {
         let with = |value: &'a Spanned<DeValue<'a>>| Self {
             source: self.source,
             key: self.key.clone(),
+            name: self.name.clone(),
             key_at: value.span().start,
             value,
         };
@@ -106,9 +109,11 @@ impl<'a> Entry<'a> {
         for entry in self.table()? {
             if entry.is_table() {
                 let inner = entry.flattened()?.into_iter();
-                flat.extend(
-                    inner.map(|it| Self { key: format!("{}.{}", entry.key, it.key), ..it }),
-                );
+                flat.extend(inner.map(|it| Self {
+                    key: format!("{}.{}", entry.key, it.key),
+                    name: format!("{}.{}", entry.name, it.name),
+                    ..it
+                }));
             } else {
                 flat.push(entry);
             }

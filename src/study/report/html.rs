@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use super::Contents;
 use super::formats::markup;
 use super::sheets::{Cell, Sheet};
+use crate::Clock;
 use crate::study::results::Pictures;
+use crate::units::parse_size;
 
 /// The rows of a table that show at once. The others are reached by sorting or filtering.
 const SHOWN_ROWS: usize = 200;
@@ -108,6 +110,15 @@ fn embedded(svg: &str) -> String {
     format!("<object type=\"image/svg+xml\" data=\"data:image/svg+xml,{data}\"></object>")
 }
 
+/// What a label with a unit is sorted by.
+fn quantity(title: &str, label: &str) -> Option<u64> {
+    match title {
+        "clock" => label.parse().ok().map(Clock::hertz),
+        "ram" => parse_size(label).ok(),
+        _ => None,
+    }
+}
+
 fn table(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "<div class=\"sheet\" data-limit=\"{SHOWN_ROWS}\"><p>{}</p>", sheet.note)?;
     if let rows @ FEW_ROWS.. = sheet.rows.len() {
@@ -129,12 +140,17 @@ fn table(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
         let is_flagged = notes.is_some_and(|column| !row[column].shown().is_empty());
         let class = if is_flagged { " class=\"flagged\"" } else { "" };
         write!(out, "<tr{class}{}>", if at < SHOWN_ROWS { "" } else { " hidden" })?;
-        for cell in row {
+        for (cell, title) in row.iter().zip(&sheet.columns) {
             match cell {
                 Cell::Number(value, text) => {
                     write!(out, "<td class=\"figure\" data-value=\"{value}\">{}", markup(text))?
                 }
-                _ => write!(out, "<td>{}", markup(cell.shown()))?,
+                _ => match quantity(title, cell.shown()) {
+                    Some(value) => {
+                        write!(out, "<td data-value=\"{value}\">{}", markup(cell.shown()))?
+                    }
+                    None => write!(out, "<td>{}", markup(cell.shown()))?,
+                },
             }
         }
         writeln!(out, "</tr>")?;

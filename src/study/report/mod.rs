@@ -115,19 +115,13 @@ fn setting(findings: &Findings<'_>, records: &[Record]) -> Vec<String> {
     let succeeded = || records.iter().filter(|run| run.failure.is_none());
 
     let mut sentences = vec![first + "."];
-    let beyond = succeeded().filter(|run| run.validation.status == "extrapolated");
-    let reasons: BTreeSet<_> = beyond.flat_map(|run| &run.validation.reasons).collect();
-    let mut named: Vec<_> = reasons.iter().take(MAX_REASONS).map(|it| it.as_str()).collect();
-    named.extend((reasons.len() > MAX_REASONS).then_some("results.json has more"));
-    let why = format!("beyond what was compared with RTL: {}.", named.join("; "));
-    sentences.extend(match findings.standing() {
+    match findings.standing() {
         Some("checked") => {
-            Some("The cores, and all that ran on them, are checked against RTL.".into())
+            sentences.push("The cores, and all that ran on them, are checked against RTL.".into());
         }
-        Some("ideal") => Some("The core stands for no hardware.".into()),
-        Some(_) => Some(format!("All figures are extrapolated {why}")),
-        None => (!reasons.is_empty()).then(|| format!("Some figures are extrapolated {why}")),
-    });
+        Some("ideal") => sentences.push("The core stands for no hardware.".into()),
+        _ => sentences.extend(extrapolations(succeeded())),
+    }
     let mut figures: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for (name, value) in succeeded().flat_map(|run| &run.energy.figures).filter(|it| *it.1 > 0.0) {
         let values = figures.entry(name).or_default();
@@ -151,6 +145,24 @@ fn setting(findings: &Findings<'_>, records: &[Record]) -> Vec<String> {
         succeeded().flat_map(|run| &run.notes).collect::<BTreeSet<_>>().into_iter().cloned(),
     );
     sentences
+}
+
+/// For each core that has such figures, why they go beyond what was compared with its RTL.
+fn extrapolations<'a>(runs: impl Iterator<Item = &'a Record>) -> Vec<String> {
+    let mut cores: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for run in runs.filter(|run| run.validation.status == "extrapolated") {
+        let reasons = cores.entry(&run.core).or_default();
+        run.validation.reasons.iter().for_each(|reason| compare::include(reasons, reason));
+    }
+    let sentence = |(core, mut reasons): (&str, Vec<String>)| {
+        // A sweep has a reason for each value, and those must not crowd out the others.
+        reasons.sort_by_key(|reason| !reason.contains("RTL"));
+        if reasons.len() > MAX_REASONS {
+            reasons.splice(MAX_REASONS.., ["results.json has more".to_owned()]);
+        }
+        format!("Extrapolated on {core}: {}.", reasons.join("; "))
+    };
+    cores.into_iter().map(sentence).collect()
 }
 
 /// Each thing that went wrong, once.
@@ -191,6 +203,7 @@ fn terminal(contents: &Contents<'_>) -> String {
             _ => format!("\n{}", formats::terminal(sheet, TERMINAL_ROWS)),
         };
     }
+    text.push('\n');
     text.extend(contents.setting[1..].iter().map(|sentence| prose(sentence)));
     for (subject, problem) in contents.problems.iter().take(TERMINAL_PROBLEMS) {
         text += &format!("\n{}", prose(subject));

@@ -161,7 +161,7 @@ fn regions(findings: &Findings<'_>) -> Sheet {
             };
             let Some(spread) = row.spread(|run| figure(run, false)) else { continue };
             let extremes =
-                [spread.min, spread.max].map(|it| Some(it).filter(|_| row.runs.len() > 1));
+                [spread.min, spread.max].map(|it| Some(it).filter(|_| spread.min < spread.max));
             let counts =
                 [row.mean(|run| figure(run, true)), Some(spread.mean), Some(spread.deviation)];
             let counts = counts.into_iter().chain(extremes).map(Cell::count);
