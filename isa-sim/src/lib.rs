@@ -17,6 +17,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The compiler is the only user of some fields and functions.
+#![cfg_attr(
+    not(all(feature = "jit", target_arch = "x86_64", unix)),
+    allow(dead_code, unused_imports)
+)]
+
 mod blocks;
 mod bus;
 mod coprocessor;

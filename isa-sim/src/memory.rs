@@ -37,13 +37,22 @@ impl Memory {
 pub(crate) const CODE: u8 = 1;
 /// A device is told of stores to this word.
 pub(crate) const WATCHED: u8 = 2;
+/// This word of the main bank is known to be in the data cache, and to be dirty there. An access
+/// that hits changes nothing, so it need not look at the cache.
+pub(crate) const PRESENT: u8 = 4;
+pub(crate) const DIRTY: u8 = 8;
+
+/// The marks of a word that a store may simply change.
+pub(crate) const fn plain_marks(cached: bool) -> u8 {
+    if cached { PRESENT | DIRTY } else { 0 }
+}
 
 /// A memory's contents. The host backs only the pages that are touched.
 pub(crate) struct Bank {
     pub memory: Memory,
     /// In little-endian byte order on every host.
     words: Vec<u32>,
-    /// For each word, the reasons why a store to it needs attention.
+    /// For each word, what an access to it must know.
     marks: Vec<u8>,
 }
 
@@ -51,6 +60,18 @@ impl Bank {
     pub fn new(memory: Memory) -> Self {
         let words = memory.size as usize / 4;
         Self { memory, words: vec![0; words], marks: vec![0; words] }
+    }
+
+    /// Its first address, and how many bytes it holds.
+    #[inline(always)]
+    pub fn extent(&self) -> (u32, u32) {
+        (self.memory.base, 4 * self.words.len() as u32)
+    }
+
+    /// Its words, and as many marks.
+    #[inline(always)]
+    pub fn pointers(&mut self) -> (*mut u32, *const u8) {
+        (self.words.as_mut_ptr(), self.marks.as_ptr())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -84,13 +105,25 @@ impl Bank {
         })
     }
 
-    /// An aligned store that lies inside and needs no attention. Otherwise nothing changes.
+    /// The marks of an aligned access that lies inside.
+    #[inline(always)]
+    pub fn marks(&self, address: u32, width: Width) -> Option<u8> {
+        self.marks.get(self.index(address, width) / (4 / width.bytes() as usize)).copied()
+    }
+
+    /// Changes the marks of what lies inside of so many bytes from `address`.
+    #[inline]
+    pub fn change_marks(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) {
+        let start = i64::from(address) - i64::from(self.memory.base);
+        let [start, end] = [start, start + i64::from(bytes)]
+            .map(|at| at.clamp(0, self.memory.size.into()) as usize);
+        self.marks_mut(start..end).iter_mut().for_each(|marks| *marks = change(*marks));
+    }
+
+    /// An aligned store that lies inside, whatever its marks. Otherwise nothing changes.
     #[inline(always)]
     pub fn store(&mut self, address: u32, width: Width, value: u32) -> Option<()> {
         let at = self.index(address, width);
-        if *self.marks.get(at / (4 / width.bytes() as usize))? != 0 {
-            return None;
-        }
         match width {
             Width::Byte => *self.bytes_mut().get_mut(at)? = value as u8,
             Width::Half => {

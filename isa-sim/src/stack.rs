@@ -16,7 +16,7 @@ const MAX_STACKS: usize = 256;
 #[derive(Default)]
 pub(crate) struct Stacks {
     /// The one that grew last.
-    current: Range<u32>,
+    pub current: Range<u32>,
     others: Vec<Range<u32>>,
 }
 

@@ -237,6 +237,7 @@ pub(super) struct Common {
 enum EngineName {
     Step,
     Blocks,
+    Jit,
 }
 
 impl Common {
@@ -287,6 +288,7 @@ impl Common {
         setup.engine = match self.engine {
             Some(EngineName::Step) => Engine::Step,
             Some(EngineName::Blocks) => Engine::Blocks,
+            Some(EngineName::Jit) => Engine::Jit,
             None => Engine::default(),
         };
         setup.images = self.images.clone();

@@ -1,35 +1,37 @@
 //! The operations that end a block, and follow an edge to the next.
 
-use super::graph::{Budget, Direct, Edge, Exit, Graph, Handler, Node, Op, Way};
+use super::crossing::{self, Next, leave, quick_jump};
+use super::graph::{Budget, Direct, Edge, Graph, Handler, Node, Op, Way};
 use crate::machine::board::Board;
 use crate::timing::Steer;
 use crate::timing::predictor::Verdict;
 
-/// Returns to the dispatcher.
+/// Runs the next node, if there is one.
 #[inline(always)]
-pub(super) fn leave(graph: &Graph, node: &Node, way: Way, budget: Budget) {
-    graph.exit.set(Some(Exit { node: node.id, way, budget, refill: None }));
+pub(super) fn go(board: &mut Board, graph: &Graph, next: Next<'_>) {
+    if let Some((node, budget)) = next
+        && let Some(ops @ [first, ..]) = graph.ops.get(node.first_op as usize..)
+    {
+        (first.run)(board, ops, graph, node, budget);
+    }
 }
 
-/// Pays for an edge and finds its end, unless the dispatcher has to.
+/// Pays for an edge and finds its end, if nothing is in the way.
 #[inline(always)]
 fn cross<'a, const CACHED: bool>(
     board: &Board,
     graph: &'a Graph,
     edge: &Edge,
-    op: u32,
+    (op, is_near): (u32, bool),
     budget: Budget,
 ) -> Option<(Handler, &'a [Op], &'a Node, Budget)> {
-    let left = budget.spend(edge.cost)?;
-    let icache = &board.tables.icache;
-    let [first, last] = edge.lines;
-    if CACHED && !(icache.surely_present(first) && (last == first || icache.surely_present(last))) {
+    let (left, to) = (budget.spend(edge.cost)?, graph.nodes.get(edge.node as usize)?);
+    if CACHED && !is_near && !board.tables.icache.surely_holds(to.lines) {
         return None;
     }
     let run = graph.ops.get(op as usize)?.run;
-    let end = (run, &graph.ops[op as usize..], graph.nodes.get(edge.node as usize)?, left);
     edge.count.set(edge.count.get().wrapping_add(1));
-    Some(end)
+    Some((run, &graph.ops[op as usize..], to, left))
 }
 
 /// Follows one of the node's own edges, to the operation `op`.
@@ -41,148 +43,55 @@ fn direct<const CACHED: bool>(
     (way, op): (Direct, u32),
     budget: Budget,
 ) {
-    match cross::<CACHED>(board, graph, &node.edges[way as usize], op, budget) {
+    let is_near = node.near[usize::from(way.is_taken())];
+    match cross::<CACHED>(board, graph, &node.edges[way as usize], (op, is_near), budget) {
         Some((run, ops, node, left)) => run(board, ops, graph, node, left),
-        None if CACHED => direct_with_miss(board, way, op, graph, node, budget),
-        None => leave(graph, node, Way::Direct(way), budget),
+        None if CACHED => direct_in_full(board, way, graph, node, budget),
+        None => drop(leave(graph, node, Way::Direct(way), budget)),
     }
-}
-
-/// Refills the instruction cache for the end of an edge, if the node for that is at hand.
-#[inline(never)]
-fn refill<'a>(board: &mut Board, graph: &'a Graph, from: &Node, edge: &Edge) -> Option<&'a Node> {
-    let (to, tables) = (graph.nodes.get(edge.node as usize)?, &mut board.tables);
-    let miss = tables.icache.misses(edge.lines);
-    let twin = graph.nodes.get(to.twin as usize).filter(|twin| twin.miss == miss)?;
-    tables.icache.fill_missed(edge.lines, miss);
-    if let Some(how) = twin.starved {
-        tables.predictor.starve(how, &from.control, from.target);
-    }
-    Some(twin)
 }
 
 #[inline(never)]
-fn direct_with_miss(
-    board: &mut Board,
-    way: Direct,
-    op: u32,
-    graph: &Graph,
-    node: &Node,
-    budget: Budget,
-) {
-    let edge = &node.edges[way as usize];
-    if let Some(left) = budget.spend(edge.cost)
-        && let Some(ops @ [first, ..]) = graph.ops.get(op as usize..)
-        && let Some(to) = refill(board, graph, node, edge)
-    {
-        edge.count.set(edge.count.get().wrapping_add(1));
-        return (first.run)(board, ops, graph, to, left);
-    }
-    leave(graph, node, Way::Direct(way), budget);
+fn direct_in_full(board: &mut Board, way: Direct, graph: &Graph, node: &Node, budget: Budget) {
+    let next = crossing::direct_in_full(board, graph, node, way, budget);
+    go(board, graph, next);
 }
 
+/// Follows the edge of a `jalr`.
 #[inline(always)]
-pub(super) fn computed<const CACHED: bool>(
+fn computed<const CACHED: bool>(
     board: &mut Board,
     graph: &Graph,
     node: &Node,
-    way: Way,
+    (steer, target): (Steer, u32),
     budget: Budget,
 ) {
-    let entry = way
-        .key(node.id)
-        .and_then(|(key, index)| Some(&graph.computed[index]).filter(|entry| entry.key == key));
-    match entry.and_then(|entry| cross::<CACHED>(board, graph, &entry.edge, entry.op, budget)) {
+    let entry = graph.find(node, Way::jump(steer, target));
+    match entry
+        .and_then(|entry| cross::<CACHED>(board, graph, &entry.edge, (entry.op, false), budget))
+    {
         Some((run, ops, node, left)) => run(board, ops, graph, node, left),
-        None => leave(graph, node, way, budget),
+        None => computed_in_full(board, steer, target, graph, node, budget),
     }
 }
 
-/// The first operation on one side of the branch or `jal` that `ops` begins with.
+#[inline(never)]
+fn computed_in_full(
+    board: &mut Board,
+    steer: Steer,
+    target: u32,
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let next = crossing::computed(board, graph, node, Way::jump(steer, target), budget);
+    go(board, graph, next);
+}
+
+/// The first operation on one side of the branch that `ops` begins with.
 #[inline(always)]
 fn successor(ops: &[Op], taken: bool) -> u32 {
     ops.get(usize::from(!taken)).map_or(u32::MAX, |op| op.imm)
-}
-
-/// Runs the whole predictor. Kept apart, so that its locals do not outlive the call to the
-/// next block, which could then not be a jump.
-#[inline(never)]
-fn resolve(board: &mut Board, node: &Node, taken: bool, next: u32) -> (Steer, Option<i8>) {
-    let (tables, code) = (&mut board.tables, &board.bus.banks);
-    tables.predictor.resolve(&node.control, node.look, (taken, next), &mut tables.icache, code)
-}
-
-/// Ends a block with the whole predictor. `op` is the first operation at a fixed `next`.
-#[inline(always)]
-fn surprise(
-    board: &mut Board,
-    graph: &Graph,
-    node: &Node,
-    (taken, next, op): (bool, u32, Option<u32>),
-    budget: Budget,
-) {
-    let (steer, refill) = resolve(board, node, taken, next);
-    if refill.is_some() {
-        let way = Way::Computed { steer, taken, next };
-        return graph.exit.set(Some(Exit { node: node.id, way, budget, refill }));
-    }
-    let way = match (steer, taken, op) {
-        (Steer::Through, false, Some(op)) | (Steer::Hit, true, Some(op)) => (right_way(taken), op),
-        (Steer::Late, true, Some(op)) => (Direct::TakenLate, op),
-        (Steer::Wrong, _, Some(op)) => (wrong_way(taken), op),
-        _ => {
-            return computed::<true>(
-                board,
-                graph,
-                node,
-                Way::Computed { steer, taken, next },
-                budget,
-            );
-        }
-    };
-    direct::<true>(board, graph, node, way, budget);
-}
-
-#[inline(never)]
-fn fixed_surprise<const TAKEN: bool>(
-    board: &mut Board,
-    ops: &[Op],
-    graph: &Graph,
-    node: &Node,
-    budget: Budget,
-) {
-    let next = if TAKEN { node.target } else { node.fall_through };
-    surprise(board, graph, node, (TAKEN, next, Some(successor(ops, TAKEN))), budget);
-}
-
-#[inline(never)]
-fn computed_surprise(board: &mut Board, next: u32, graph: &Graph, node: &Node, budget: Budget) {
-    let way = Way::Computed { steer: Steer::Wrong, taken: true, next };
-    match quick_miss(board, node, next) {
-        None => surprise(board, graph, node, (true, next, None), budget),
-        Some(None) => computed::<true>(board, graph, node, way, budget),
-        Some(refill) => graph.exit.set(Some(Exit { node: node.id, way, budget, refill })),
-    }
-}
-
-#[inline(never)]
-fn quick_miss(board: &mut Board, node: &Node, next: u32) -> Option<Option<i8>> {
-    let (tables, code) = (&mut board.tables, &board.bus.banks);
-    tables.predictor.quick_miss(
-        (&node.shortcut, &node.control),
-        node.look,
-        next,
-        &mut tables.icache,
-        code,
-    )
-}
-
-const fn right_way(taken: bool) -> Direct {
-    if taken { Direct::Taken } else { Direct::Straight }
-}
-
-const fn wrong_way(taken: bool) -> Direct {
-    if taken { Direct::TakenWrong } else { Direct::StraightWrong }
 }
 
 /// Ends a block whose branch has been decided.
@@ -195,75 +104,74 @@ pub(super) fn branch<const TAKEN: bool, const CACHED: bool>(
     budget: Budget,
 ) {
     if CACHED {
-        predicted_branch::<TAKEN, false>(board, ops, graph, node, budget);
+        predicted_branch::<TAKEN>(board, ops, graph, node, budget);
     } else {
-        direct::<false>(board, graph, node, (right_way(TAKEN), successor(ops, TAKEN)), budget);
+        direct::<false>(board, graph, node, (Direct::right(TAKEN), successor(ops, TAKEN)), budget);
     }
 }
 
-/// Tries the predictor's shortcuts: first that for a branch in the BTB, then the `LATE` one.
 #[inline(never)]
-fn predicted_branch<const TAKEN: bool, const LATE: bool>(
+fn predicted_branch<const TAKEN: bool>(
     board: &mut Board,
     ops: &[Op],
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
-    if LATE && !node.predicted {
-        return direct::<true>(
-            board,
-            graph,
-            node,
-            (right_way(TAKEN), successor(ops, TAKEN)),
-            budget,
-        );
-    }
-    let tables = &mut board.tables;
-    let verdict =
-        tables.predictor.quick_branch::<TAKEN, LATE>(&node.shortcut, &node.look, &tables.icache);
-    let op = successor(ops, TAKEN);
-    match verdict {
-        Some(Verdict { strays: true, .. }) => {
-            strayed::<TAKEN, LATE>(board, op, graph, node, budget)
-        }
-        Some(Verdict { wrong, .. }) => {
-            let right = if LATE && TAKEN { Direct::TakenLate } else { right_way(TAKEN) };
-            let way = std::hint::select_unpredictable(wrong, wrong_way(TAKEN), right);
-            direct::<true>(board, graph, node, (way, op), budget);
-        }
-        None if !LATE => predicted_branch::<TAKEN, true>(board, ops, graph, node, budget),
-        None => fixed_surprise::<TAKEN>(board, ops, graph, node, budget),
+    if board.tables.predictor.foresee::<TAKEN>(&node.shortcut, &node.look) {
+        direct::<true>(board, graph, node, (Direct::right(TAKEN), successor(ops, TAKEN)), budget);
+    } else {
+        unforeseen_branch::<TAKEN, false>(board, ops, graph, node, budget);
     }
 }
 
+/// Tries the predictor's other shortcuts: first that for a branch in the BTB, then the `LATE` one.
 #[inline(never)]
-fn stray(board: &mut Board, node: &Node, taken: bool, late: bool) -> Option<i8> {
-    let (tables, code) = (&mut board.tables, &board.bus.banks);
-    tables.predictor.stray(&node.control, node.look, (taken, late), &mut tables.icache, code)
-}
-
-/// Ends a block whose branch was mispredicted, where the wrong path may matter.
-#[inline(never)]
-fn strayed<const TAKEN: bool, const LATE: bool>(
+fn unforeseen_branch<const TAKEN: bool, const LATE: bool>(
     board: &mut Board,
-    op: u32,
+    ops: &[Op],
     graph: &Graph,
     node: &Node,
     budget: Budget,
 ) {
-    let way = wrong_way(TAKEN);
-    match stray(board, node, TAKEN, LATE) {
-        None => direct::<true>(board, graph, node, (way, op), budget),
-        refill => {
-            graph.exit.set(Some(Exit { node: node.id, way: Way::Direct(way), budget, refill }))
+    let (op, tables) = (successor(ops, TAKEN), &mut board.tables);
+    let right = if LATE && TAKEN { Direct::TakenLate } else { Direct::right(TAKEN) };
+    if LATE && !node.predicted {
+        return direct::<true>(board, graph, node, (Direct::right(TAKEN), op), budget);
+    }
+    match tables.predictor.quick_branch::<TAKEN, LATE>(&node.shortcut, &node.look, &tables.icache) {
+        Some(Verdict::Right) => direct::<true>(board, graph, node, (right, op), budget),
+        Some(Verdict::Wrong) => {
+            direct::<true>(board, graph, node, (Direct::wrong(TAKEN), op), budget)
         }
+        Some(Verdict::Strays) => strayed::<TAKEN, LATE>(board, graph, node, budget),
+        None if !LATE => unforeseen_branch::<TAKEN, true>(board, ops, graph, node, budget),
+        None => surprise::<TAKEN>(board, graph, node, budget),
     }
 }
 
-#[inline(always)]
-fn quick_jump(board: &mut Board, node: &Node, target: u32) -> Option<Steer> {
-    board.tables.predictor.quick_jump(&node.shortcut, &node.control, &node.look, target)
+#[inline(never)]
+fn strayed<const TAKEN: bool, const LATE: bool>(
+    board: &mut Board,
+    graph: &Graph,
+    node: &Node,
+    budget: Budget,
+) {
+    let next = crossing::stray::<TAKEN, LATE>(board, graph, node, budget);
+    go(board, graph, next);
+}
+
+#[inline(never)]
+fn surprise<const TAKEN: bool>(board: &mut Board, graph: &Graph, node: &Node, budget: Budget) {
+    let to = if TAKEN { node.target } else { node.fall_through };
+    let next = crossing::resolve::<true>(board, graph, node, (TAKEN, to), budget);
+    go(board, graph, next);
+}
+
+#[inline(never)]
+fn missed_jump(board: &mut Board, target: u32, graph: &Graph, node: &Node, budget: Budget) {
+    let next = crossing::missed_jump(board, graph, node, target, budget);
+    go(board, graph, next);
 }
 
 pub(super) fn jal<const CACHED: bool>(
@@ -275,12 +183,24 @@ pub(super) fn jal<const CACHED: bool>(
 ) {
     let [op, ..] = ops else { return };
     board.registers[usize::from(op.rd)] = node.fall_through;
-    let way = match (CACHED && node.predicted).then(|| quick_jump(board, node, node.target)) {
-        Some(None) => return fixed_surprise::<true>(board, ops, graph, node, budget),
-        Some(Some(Steer::Late)) => Direct::TakenLate,
-        _ => Direct::Taken,
-    };
-    direct::<CACHED>(board, graph, node, (way, op.imm), budget);
+    if CACHED
+        && node.predicted
+        && !board.tables.predictor.foresee_jal(&node.shortcut, &node.control)
+    {
+        return unforeseen_jal(board, ops, graph, node, budget);
+    }
+    direct::<CACHED>(board, graph, node, (Direct::Taken, op.imm), budget);
+}
+
+#[inline(never)]
+fn unforeseen_jal(board: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
+    match quick_jump(board, node, node.target) {
+        Some(steer) => {
+            let way = if steer == Steer::Late { Direct::TakenLate } else { Direct::Taken };
+            direct::<true>(board, graph, node, (way, successor(ops, true)), budget);
+        }
+        None => surprise::<true>(board, graph, node, budget),
+    }
 }
 
 /// The operation's `rs2` holds the bits that a target must not have.
@@ -294,16 +214,15 @@ pub(super) fn jalr<const CACHED: bool>(
     let [op, ..] = ops else { return };
     let target = board.get(op.rs1).wrapping_add(op.imm) & !1;
     if target & u32::from(op.rs2) != 0 || target == node.last_pc {
-        return leave(graph, node, Way::Before(op.index), budget);
+        return to_stepper(board, ops, graph, node, budget);
     }
     board.registers[usize::from(op.rd)] = node.fall_through;
-    let way = |steer| Way::Computed { steer, taken: true, next: target };
     if !CACHED || !node.predicted {
-        computed::<CACHED>(board, graph, node, way(Steer::Wrong), budget);
+        computed::<CACHED>(board, graph, node, (Steer::Wrong, target), budget);
     } else if let Some(steer) = quick_jump(board, node, target) {
-        computed::<true>(board, graph, node, way(steer), budget);
+        computed::<true>(board, graph, node, (steer, target), budget);
     } else {
-        computed_surprise(board, target, graph, node, budget);
+        missed_jump(board, target, graph, node, budget);
     }
 }
 
@@ -320,6 +239,7 @@ pub(super) fn straight<const CACHED: bool>(
 }
 
 /// Ends a block before an instruction that only the stepper can run.
+#[inline]
 pub(super) fn to_stepper(_: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
     let [op, ..] = ops else { return };
     leave(graph, node, Way::Before(op.index), budget);

@@ -5,9 +5,10 @@
 
 use std::cell::Cell;
 
+use super::jit::Jit;
 use crate::instruction::Insn;
 use crate::machine::board::Board;
-use crate::timing::core::Params;
+use crate::timing::core::{Kind, Params};
 use crate::timing::predictor::{Control, Lookahead, Shortcut};
 use crate::timing::{Starved, Steer};
 
@@ -32,6 +33,7 @@ pub(super) struct Op {
 /// The cycles that may still be spent, above the instructions that have run, so that one
 /// addition and its sign do the bookkeeping of a block.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(super) struct Budget(i64);
 
 impl Budget {
@@ -66,13 +68,11 @@ pub(super) struct Edge {
     /// How often it was followed since its receipt was last added to the tally.
     pub count: Cell<u32>,
     pub node: u32,
-    /// The lines of the instruction cache that the first instruction there lies in.
-    pub lines: [u32; 2],
 }
 
 impl Default for Edge {
     fn default() -> Self {
-        Self { cost: Budget::PROHIBITIVE, count: Cell::new(0), node: 0, lines: [0; 2] }
+        Self { cost: Budget::PROHIBITIVE, count: Cell::new(0), node: 0 }
     }
 }
 
@@ -90,18 +90,32 @@ pub(super) enum Way {
 }
 
 impl Way {
+    /// A key has the node above this many bits, which say what kind of way it is.
+    pub const KIND_BITS: u32 = 4;
+
+    #[inline(always)]
+    pub fn kind(steer: Steer, taken: bool) -> u32 {
+        (steer as u32) << 1 | u32::from(taken)
+    }
+
+    #[inline(always)]
+    pub fn jump(steer: Steer, next: u32) -> Self {
+        Self::Computed { steer, taken: true, next }
+    }
+
     /// The key and index of the way's edge among the computed ones, if it is one of those.
     #[inline(always)]
     pub fn key(self, node: u32) -> Option<(u64, usize)> {
         let (kind, detail) = match self {
             Way::Before(_) | Way::Direct(_) => return None,
-            Way::Computed { steer, taken, next } => ((steer as u32) << 1 | u32::from(taken), next),
+            Way::Computed { steer, taken, next } => (Self::kind(steer, taken), next),
             Way::After { index, latency, data_wait } => {
                 (8, u32::from(latency) << 1 | u32::from(data_wait) << 9 | u32::from(index) << 19)
             }
         };
-        let source = node << 4 | kind;
-        let index = (detail >> 1 ^ detail >> 13 ^ source.wrapping_mul(0x9e37)) as usize % COMPUTED;
+        let source = node << Self::KIND_BITS | kind;
+        let hash = source.wrapping_mul(SPREAD[0]).wrapping_add(detail.wrapping_mul(SPREAD[1]));
+        let index = (hash >> (32 - COMPUTED.ilog2())) as usize;
         Some((u64::from(source) << 32 | u64::from(detail), index))
     }
 }
@@ -117,28 +131,73 @@ pub(super) enum Direct {
     TakenLate,
 }
 
-/// Its size is a power of two, to be quick to index.
+impl Direct {
+    pub const ALL: [Self; 5] =
+        [Self::Straight, Self::Taken, Self::StraightWrong, Self::TakenWrong, Self::TakenLate];
+
+    pub const fn is_taken(self) -> bool {
+        !matches!(self, Self::Straight | Self::StraightWrong)
+    }
+
+    pub const fn right(taken: bool) -> Self {
+        if taken { Self::Taken } else { Self::Straight }
+    }
+
+    pub const fn wrong(taken: bool) -> Self {
+        if taken { Self::TakenWrong } else { Self::StraightWrong }
+    }
+}
+
+/// What straight code needs comes first, in one line of the host's cache. The size is an odd
+/// number of those lines, which spreads nodes over all of that cache.
 #[derive(Default)]
-#[repr(C, align(256))]
+#[repr(C, align(64))]
 pub(super) struct Node {
+    /// The loads that come while one of the last two stores is unwritten.
+    pub exposed: u64,
+    /// The node with a miss that was last needed in the place of this one; else this one.
+    pub twin: u32,
+    /// The halves of the first instruction that miss the cache, and what comes of that.
+    pub miss: [bool; 2],
+    pub starved: Option<Starved>,
+    /// The same as a number, from [`Node::starvation`].
+    pub starvation: u8,
+    /// The lines of the instruction cache that its first instruction lies in.
+    pub lines: [u32; 2],
+    /// The twin that the first two edges last led to. Node 0 is none.
+    pub twins_ahead: [Cell<u32>; 2],
     pub edges: [Edge; 5],
+    pub look: Lookahead,
+    pub shortcut: Shortcut,
     pub id: u32,
+    /// Where its block's compiled code begins; 0 if it has none.
+    pub code: u32,
+    pub first_op: u32,
+    pub pc: u32,
     /// The last instruction's address, the one behind it, and where it branches to.
     pub last_pc: u32,
     pub fall_through: u32,
     pub target: u32,
     /// The core has a predictor.
     pub predicted: bool,
-    pub shortcut: Shortcut,
-    pub look: Lookahead,
+    /// Whether the instruction behind it, and that at its target, are sure to lie in its last line.
+    pub near: [bool; 2],
     pub control: Control,
-    /// For each of the last two stores, the loads that come while it is unwritten.
+    /// Which of the exposed loads come behind the last store, and behind the one before.
     pub unwritten: [u64; 2],
-    /// The halves of the first instruction that miss the cache, and what comes of that.
-    pub miss: [bool; 2],
-    pub starved: Option<Starved>,
-    /// The node with a miss that was last needed in the place of this one; else this one.
-    pub twin: u32,
+    pub padding: [u64; 4],
+}
+
+const _: () = assert!(size_of::<Node>() == 5 * 64);
+
+impl Node {
+    pub const fn starvation(starved: Option<Starved>) -> u8 {
+        match starved {
+            None => 0,
+            Some(Starved::AfterPlain) => 1,
+            Some(Starved::AfterLate) => 2,
+        }
+    }
 }
 
 /// Where and why the operations stopped.
@@ -152,9 +211,9 @@ pub(super) struct Exit {
     pub refill: Option<i8>,
 }
 
-const _: () = assert!(size_of::<Node>() == 256);
-
-const COMPUTED: usize = 4096;
+pub(super) const COMPUTED: usize = 4096;
+/// Odd factors that spread the halves of a key over the computed edges.
+pub(super) const SPREAD: [u32; 2] = [0x85eb_ca6b, 0x9e37_79b1];
 
 /// An edge that is found by its [`Way::key`].
 #[derive(Clone, Default)]
@@ -168,25 +227,40 @@ pub(super) struct Computed {
 pub(super) struct Graph {
     pub ops: Vec<Op>,
     pub nodes: Vec<Node>,
+    /// The core has caches and a store buffer.
+    pub cached: bool,
     /// The core, and the instructions whose latency on it depends on their operands.
     pub core: Params,
     pub varying: Vec<Insn>,
     /// Direct-mapped.
     pub computed: Box<[Computed; COMPUTED]>,
     pub exit: Cell<Option<Exit>>,
+    /// The cycles that were taken out of the budget, and not spent.
+    pub withheld: Cell<u32>,
+    pub jit: Option<Jit>,
 }
 
 impl Graph {
-    pub fn new(core: Params) -> Self {
+    pub fn new(core: Params, jit: Option<Jit>) -> Self {
         let computed = vec![Computed::default(); COMPUTED].try_into();
         let computed = computed.unwrap_or_else(|_| unreachable!("the length is that of the type"));
         Self {
             ops: Vec::new(),
             nodes: Vec::new(),
+            cached: core.pipeline == Kind::Scoreboard,
             core,
             varying: Vec::new(),
             computed,
             exit: Cell::new(None),
+            withheld: Cell::new(0),
+            jit,
         }
+    }
+
+    /// The computed edge for a way out of a node, if it is in its slot.
+    #[inline(always)]
+    pub fn find(&self, node: &Node, way: Way) -> Option<&Computed> {
+        let (key, index) = way.key(node.id)?;
+        Some(&self.computed[index]).filter(|entry| entry.key == key)
     }
 }

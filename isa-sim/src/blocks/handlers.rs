@@ -5,11 +5,12 @@
 
 use seq_macro::seq;
 
-use super::exits::{self, leave};
-use super::graph::{Budget, Graph, Handler, Node, Op, Way};
-use crate::Width;
+use super::crossing::Next;
+use super::exits;
+use super::graph::{Budget, Graph, Handler, Node, Op};
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::board::Board;
+use crate::memory::{PRESENT, plain_marks};
 
 /// One of the first `LEADING` of these rows is fused with any of them that comes behind it,
 /// which halves the number of jumps.
@@ -54,19 +55,18 @@ fn apply<const ROW: usize, const CACHED: bool>(board: &mut Board, op: &Op) -> Op
             board.registers[usize::from(op.rd)] = eval(a, b);
         }
         Action::Load(width, extend) => {
-            let (address, tables) = (a.wrapping_add(op.imm), &board.tables);
+            let (address, main) = (a.wrapping_add(op.imm), &board.bus.banks.main);
             if CACHED
-                && (!tables.dcache.surely_present(tables.dcache.line(address))
-                    || tables.stores.may_overlap(address))
+                && (main.marks(address, width)? & PRESENT == 0
+                    || board.tables.stores.may_overlap(address))
             {
                 return None;
             }
-            board.registers[usize::from(op.rd)] =
-                extend(board.bus.banks.main.load(address, width)?);
+            board.registers[usize::from(op.rd)] = extend(main.load(address, width)?);
         }
         Action::Store(width) => {
             let (address, value) = (a.wrapping_add(op.imm), board.get(op.rs2));
-            if CACHED && !board.tables.dcache.surely_dirty(board.tables.dcache.line(address)) {
+            if board.bus.banks.main.marks(address, width)? != plain_marks(CACHED) {
                 return None;
             }
             board.bus.banks.main.store(address, width, value)?;
@@ -123,7 +123,17 @@ fn two<const A: usize, const B: usize, const CACHED: bool>(
     }
 }
 
-/// The second try at a load or store: in any memory, and with the full cache.
+/// Goes on as a function of [`super::careful`] says.
+#[inline(always)]
+fn resume(board: &mut Board, ops: &[Op], graph: &Graph, node: &Node, next: Next<'_>) {
+    match (next, ops) {
+        (Some((same, budget)), [_, op, ..]) if std::ptr::eq(same, node) => {
+            (op.run)(board, &ops[1..], graph, node, budget)
+        }
+        _ => exits::go(board, graph, next),
+    }
+}
+
 #[inline(never)]
 fn careful<const ROW: usize, const CACHED: bool>(
     board: &mut Board,
@@ -132,28 +142,22 @@ fn careful<const ROW: usize, const CACHED: bool>(
     node: &Node,
     budget: Budget,
 ) {
-    let [op, next, ..] = ops else { return };
-    let address = board.get(op.rs1).wrapping_add(op.imm);
-    let done = match const { TABLE[ROW].action } {
-        Action::Load(width, extend) => {
-            careful_load::<CACHED>(board, op, node, address, width).map(|(value, wait)| {
-                board.registers[usize::from(op.rd)] = extend(value);
-                wait
-            })
-        }
-        Action::Store(width) => careful_store::<CACHED>(board, op, address, width),
-        _ => None,
-    };
-    match done {
-        Some(wait) if wait == board.bus.banks.main.memory.wait_states => {
-            (next.run)(board, &ops[1..], graph, node, budget)
-        }
-        Some(data_wait) => {
-            let way = Way::After { index: op.index, latency: 1, data_wait };
-            exits::computed::<CACHED>(board, graph, node, way, budget);
-        }
-        None => leave(graph, node, Way::Before(op.index), budget),
-    }
+    let [op, ..] = ops else { return };
+    let next = second_try::<ROW, CACHED>(board, op, graph, node, budget);
+    resume(board, ops, graph, node, next);
+}
+
+/// Kept apart, so that its locals do not outlive the call to the next operation, which could then
+/// not be a jump.
+#[inline(never)]
+fn second_try<'a, const ROW: usize, const CACHED: bool>(
+    board: &mut Board,
+    op: &Op,
+    graph: &'a Graph,
+    node: &'a Node,
+    budget: Budget,
+) -> Next<'a> {
+    super::careful::access::<CACHED>(board, graph, node, (op, const { TABLE[ROW].action }), budget)
 }
 
 /// Runs an `addi` that lowers `sp`. The stepper notes it if the stack has never been so deep.
@@ -162,84 +166,15 @@ pub(super) fn allocate(board: &mut Board, ops: &[Op], graph: &Graph, node: &Node
     let sp = board.get(op.rs1);
     match board.stacks.covers(sp, sp.wrapping_add(op.imm)) {
         true => one::<{ row("addi") }, false>(board, ops, graph, node, budget),
-        false => leave(graph, node, Way::Before(op.index), budget),
+        false => exits::to_stepper(board, ops, graph, node, budget),
     }
 }
 
-/// Applies a computation whose latency depends on its operands, and returns that.
-#[inline(never)]
-fn compute(board: &mut Board, op: &Op, graph: &Graph) -> Option<u8> {
-    let insn = graph.varying.get(op.imm as usize >> 8)?;
-    let Action::Compute(eval) = insn.spec().action else { return None };
-    let (a, b) = (board.get(op.rs1), insn.second_operand(board.get(op.rs2)));
-    board.registers[usize::from(op.rd)] = eval(a, b);
-    Some(graph.core.latency(insn, a, b))
-}
-
-/// Runs such a computation. The operation's `imm` has its index among the graph's varying
-/// instructions, above the latency that the block assumes.
-pub(super) fn varying<const CACHED: bool>(
-    board: &mut Board,
-    ops: &[Op],
-    graph: &Graph,
-    node: &Node,
-    budget: Budget,
-) {
-    let [op, next, ..] = ops else { return };
-    match compute(board, op, graph) {
-        Some(latency) if latency == op.imm as u8 => {
-            (next.run)(board, &ops[1..], graph, node, budget)
-        }
-        Some(latency) => {
-            let way = Way::After { index: op.index, latency, data_wait: 0 };
-            exits::computed::<CACHED>(board, graph, node, way, budget);
-        }
-        None => leave(graph, node, Way::Before(op.index), budget),
-    }
-}
-
-/// Returns the value, and the memory's wait states.
-#[inline(always)]
-fn careful_load<const CACHED: bool>(
-    board: &mut Board,
-    op: &Op,
-    node: &Node,
-    address: u32,
-    width: Width,
-) -> Option<(u32, u8)> {
-    let bank = board.bus.banks.find(address)?;
-    let loaded = (bank.load(address, width)?, bank.memory.wait_states);
-    if CACHED {
-        let tables = &mut board.tables;
-        let [last, before] = node.unwritten.map(|loads| (loads >> (op.index & 63)) as u8 & 1);
-        let replays = tables.stores.overlaps(address, width) & (last | before << 1) != 0;
-        if replays || !tables.dcache.hit(tables.dcache.line(address), false) {
-            return None;
-        }
-    }
-    Some(loaded)
-}
-
-/// Returns the memory's wait states.
-#[inline(always)]
-fn careful_store<const CACHED: bool>(
-    board: &mut Board,
-    op: &Op,
-    address: u32,
-    width: Width,
-) -> Option<u8> {
-    let (line, value) = (board.tables.dcache.line(address), board.get(op.rs2));
-    if CACHED && !board.tables.dcache.hit(line, false) {
-        return None;
-    }
-    let bank = board.bus.banks.find_mut(address).filter(|bank| bank.memory.writable)?;
-    bank.store(address, width, value)?;
-    let wait = bank.memory.wait_states;
-    if CACHED {
-        board.tables.dcache.hit(line, true);
-        board.tables.stores.record(address, width);
-    }
-    Some(wait)
+/// Runs a computation whose latency depends on its operands.
+pub(super) fn varying(board: &mut Board, ops: &[Op], graph: &Graph, node: &Node, budget: Budget) {
+    let [op, ..] = ops else { return };
+    let next = super::careful::varying(board, graph, node, op, budget);
+    resume(board, ops, graph, node, next);
 }
 
 /// Whether the row's handler differs on a core with caches.

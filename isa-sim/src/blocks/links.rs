@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::graph::{Budget, Direct, Edge, Graph, Node, Way};
+use super::jit::Jit;
 use super::ledger::{Entry, Ledger};
 use super::translate::{Block, assumed_latency, translate};
 use crate::instruction::{Class, Insn};
 use crate::memory::CODE;
 use crate::tally::Receipt;
-use crate::timing::core::{Kind, Params};
+use crate::timing::core::Params;
 use crate::timing::{Effects, Facts, Glimpse, StateId, Steer};
 use crate::{Machine, Tally};
 
@@ -47,14 +48,15 @@ pub(super) struct Link {
     pub to: Option<u32>,
     /// Its edge can be followed without the dispatcher.
     armed: bool,
+    /// How often it was passed, but for what its edge has counted since.
+    passes: u64,
     /// `None` without a profile.
     pub entry: Option<Entry>,
 }
 
 pub(super) struct Links {
-    cached: bool,
     pub graph: Graph,
-    blocks: Vec<Block>,
+    pub blocks: Vec<Block>,
     block_ids: FxHashMap<u32, u32>,
     /// The words that anything here depends on.
     marked: Vec<u32>,
@@ -104,10 +106,9 @@ fn mark(machine: &mut Machine, addresses: impl IntoIterator<Item = u32>, marked:
 }
 
 impl Links {
-    pub fn new(core: &Params) -> Self {
+    pub fn new(core: &Params, jit: Option<Jit>) -> Self {
         Self {
-            cached: core.pipeline == Kind::Scoreboard,
-            graph: Graph::new(core.clone()),
+            graph: Graph::new(core.clone(), jit),
             blocks: Vec::new(),
             block_ids: FxHashMap::default(),
             marked: Vec::new(),
@@ -128,17 +129,59 @@ impl Links {
             || self.links.len() > MAX_LINKS
     }
 
+    pub fn block_at(&self, pc: u32) -> Option<&Block> {
+        self.block_ids.get(&pc).map(|&id| &self.blocks[id as usize])
+    }
+
+    /// How often each of a node's own edges was followed.
+    pub fn direct_passes(&self, node: &Node) -> [u64; 5] {
+        let links = self.versions[node.id as usize].direct;
+        std::array::from_fn(|way| {
+            let earlier = links[way].map_or(0, |id| self.links[id as usize].passes);
+            earlier + u64::from(node.edges[way].count.get())
+        })
+    }
+
+    /// How often each block has run, leaving out the runs that soon needed the stepper or the
+    /// dispatcher, which compiling would not speed up.
+    pub fn runs(&self) -> Vec<u64> {
+        let mut runs = vec![0; self.blocks.len()];
+        for link in &self.links {
+            let edge = match (link.way, link.way.key(link.from)) {
+                (Way::Direct(way), _) => {
+                    Some(&self.graph.nodes[link.from as usize].edges[way as usize])
+                }
+                (_, Some((key, index))) => {
+                    Some(&self.graph.computed[index]).filter(|it| it.key == key).map(|it| &it.edge)
+                }
+                _ => None,
+            };
+            let entry = link.entry.as_ref();
+            let returns = matches!(link.way, Way::Before(_))
+                || entry.is_some_and(|entry| entry.transfer.is_some());
+            if !returns || link.instructions >= 12 {
+                let lately = edge.map_or(0, |edge| edge.count.get());
+                runs[self.versions[link.from as usize].block as usize] +=
+                    link.passes + u64::from(lately + entry.map_or(0, |entry| entry.unsettled));
+            }
+        }
+        runs
+    }
+
     /// Throws everything away.
     pub fn clear(&mut self, machine: &mut Machine) {
         self.settle(&mut machine.tally);
         for &address in &self.marked {
             machine.board.bus.banks.mark(address, CODE, false);
         }
+        machine.board.tables.predictor.forget_chart(&mut machine.board.bus.banks);
         machine.pipeline.forget();
         machine.board.bus.banks.code_written = false;
         let mut ledger = std::mem::take(&mut self.ledger);
         ledger.forget_links();
-        *self = Self { ledger, ..Self::new(&machine.core) };
+        let mut jit = self.graph.jit.take();
+        jit.iter_mut().for_each(|jit| jit.restart(machine.instructions));
+        *self = Self { ledger, ..Self::new(&machine.core, jit) };
     }
 
     /// The node for the code at `pc` in a state. Leaves the pipeline in any state.
@@ -165,7 +208,7 @@ impl Links {
             return id;
         }
         let block_id = *self.block_ids.entry(pc).or_insert_with(|| {
-            let block = translate(machine, pc, self.cached, &mut self.graph);
+            let block = translate(machine, pc, &mut self.graph);
             let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
             mark(machine, halves, &mut self.marked);
             // The code behind a branch or jump has a say in whether that belongs to the block.
@@ -176,9 +219,12 @@ impl Links {
             self.blocks.push(block);
             self.blocks.len() as u32 - 1
         });
-        let block = &self.blocks[block_id as usize];
+        let block = &mut self.blocks[block_id as usize];
         let id = self.versions.len() as u32;
-        let mut node = Node { id, twin: id, miss, ..Node::default() };
+        block.nodes.push(id);
+        let (first_op, code, first) = (block.first_op, block.code, block.insns.first().copied());
+        let lines = first.map_or([0; 2], |it| machine.board.tables.icache.lines(&it));
+        let mut node = Node { id, twin: id, miss, pc, first_op, code, lines, ..Node::default() };
         let (mut tally, mut span) = (Tally::default(), 0);
         machine.pipeline.restore(state);
         for (index, insn) in block.insns.iter().enumerate() {
@@ -197,6 +243,9 @@ impl Links {
             (node.last_pc, node.fall_through, node.target) =
                 (last.pc, last.fall_through(), last.target());
             let (tables, code) = (&mut machine.board.tables, &machine.board.bus.banks);
+            let is_home = |at| tables.icache.line(at) == tables.icache.line(last.last_half());
+            node.near = [node.fall_through, node.target]
+                .map(|pc| is_home(pc) && is_home(pc.wrapping_add(2)));
             if last.is_control() && tables.predictor.is_present() {
                 let mut read = Vec::new();
                 (node.predicted, node.control) = (true, tables.predictor.control(last, code));
@@ -207,7 +256,8 @@ impl Links {
                 mark(machine, read, &mut self.marked);
             }
         }
-        let (first_op, first) = (block.first_op, block.insns.first().copied());
+        node.starvation = Node::starvation(node.starved);
+        node.exposed = node.unwritten[0] | node.unwritten[1];
         self.longest_span = self.longest_span.max(span);
         self.versions.push(Version {
             block: block_id,
@@ -292,6 +342,7 @@ impl Links {
             state: machine.pipeline.save(),
             to: None,
             armed: false,
+            passes: 0,
         });
         let id = self.links.len() as u32 - 1;
         match way {
@@ -329,7 +380,8 @@ impl Links {
 
     #[inline]
     fn book(&mut self, id: u32, count: u32, tally: &mut Tally) {
-        let link = &self.links[id as usize];
+        let link = &mut self.links[id as usize];
+        link.passes += u64::from(count);
         link.receipt.add_to(tally, count);
         if let Some(entry) = &link.entry {
             self.ledger.book(entry, count);
@@ -372,20 +424,22 @@ impl Links {
         }
         let Version { first, first_op, .. } = self.versions[to as usize];
         // The dispatcher must see the way into an instruction that may fault, to say who jumped.
-        let Some(first) = first else { return };
+        if first.is_none() {
+            return;
+        }
         if let Some((key, index)) = way.key(from) {
             if let Some(tenant) = self.tenants.insert(index, id) {
                 self.collect(tenant, &mut machine.tally);
             }
             (self.graph.computed[index].key, self.graph.computed[index].op) = (key, first_op);
         } else {
-            let straight = matches!(way, Way::Direct(Direct::Straight | Direct::StraightWrong));
-            let close = self.versions[from as usize].first_op + u32::from(instructions);
+            let straight = matches!(way, Way::Direct(way) if !way.is_taken());
+            let close = self.blocks[self.versions[from as usize].block as usize].first_op
+                + u32::from(instructions);
             self.graph.ops[(close - u32::from(!straight)) as usize].imm = first_op;
         }
-        let lines = machine.board.tables.icache.lines(&first);
         if let Some(edge) = self.edge(id) {
-            (edge.cost, edge.node, edge.lines) = (Budget::cost(cycles, instructions), to, lines);
+            (edge.cost, edge.node) = (Budget::cost(cycles, instructions), to);
         }
         if !std::mem::replace(&mut self.links[id as usize].armed, true) {
             self.armed.push(id);

@@ -1,20 +1,27 @@
 //! The block engine: the stepper's results, with decoding and timing paid once per block.
 
+mod careful;
+mod crossing;
 mod exits;
 mod graph;
 mod handlers;
+#[cfg_attr(not(all(feature = "jit", target_arch = "x86_64", unix)), path = "no_jit.rs")]
+mod jit;
 mod ledger;
 mod links;
 mod translate;
 
 use self::graph::{Budget, Way};
+use self::jit::Jit;
 use self::links::Links;
 use crate::timing::core::Params;
-use crate::{Machine, Tally};
+use crate::{Cycle, Engine, Machine, Tally};
 
 /// Blocks call each other for this many cycles at most. Rust does not promise to turn those
 /// calls into jumps, and this bounds the stack where it does not.
 const CHAIN_CYCLES: u64 = if cfg!(debug_assertions) { 256 } else { 4096 };
+/// Compiled code needs no stack, and may run for longer.
+const COMPILED_CYCLES: u64 = 1 << 17;
 /// Translations that last fewer instructions than this were not worth making.
 const WORTHWHILE: u64 = 1 << 16;
 
@@ -24,11 +31,14 @@ pub(crate) struct Blocks {
     /// Code that keeps rewriting itself runs faster on the stepper.
     resume_at: u64,
     pause: u64,
+    /// The deadline that a block did not fit before. The stepper runs up to it, since a block for
+    /// each instruction on the way would seldom be used again.
+    too_near: Cycle,
 }
 
 impl Blocks {
-    pub fn new(core: &Params) -> Self {
-        Self { links: Links::new(core), resume_at: 0, pause: 0 }
+    pub fn new(core: &Params, engine: Engine) -> Self {
+        Self { links: Links::new(core, Jit::new(engine)), resume_at: 0, pause: 0, too_near: 0 }
     }
 
     pub fn settle(&mut self, tally: &mut Tally) {
@@ -52,7 +62,7 @@ impl Blocks {
         if machine.board.bus.banks.code_written || self.links.is_full() {
             self.clear(machine);
         }
-        let paused = machine.instructions < self.resume_at;
+        let paused = machine.instructions < self.resume_at || machine.deadline == self.too_near;
         if paused
             || machine.missed.is_some()
             || machine.starts_the_clock()
@@ -74,6 +84,9 @@ impl Blocks {
             let room = machine.deadline.saturating_sub(machine.now);
             let Some(first) = first.filter(|_| room > version.span.into() && !links.is_full())
             else {
+                if first.is_some() && room <= version.span.into() {
+                    self.too_near = machine.deadline;
+                }
                 return machine.pipeline.restore(version.state);
             };
             let first_op = version.first_op;
@@ -84,10 +97,15 @@ impl Blocks {
                 machine.refill(&first, miss, links.graph.nodes[node as usize].starved);
             }
             // Any block that is entered within this budget ends before the deadline.
-            let cycles =
-                (room - 1).saturating_sub(links.longest_span.into()).min(CHAIN_CYCLES) as u32;
+            let safe = (room - 1).saturating_sub(links.longest_span.into());
+            let is_due = |jit: &Jit| jit.is_due(machine.instructions, links.blocks.len());
+            if links.graph.jit.as_ref().is_some_and(is_due) {
+                jit::review(links, machine);
+            }
             let graph = &links.graph;
             let ops = &graph.ops[first_op as usize..];
+            let is_compiled = graph.nodes[node as usize].code != 0;
+            let cycles = safe.min(if is_compiled { COMPILED_CYCLES } else { CHAIN_CYCLES }) as u32;
             (ops[0].run)(
                 &mut machine.board,
                 ops,
@@ -96,6 +114,8 @@ impl Blocks {
                 Budget::new(cycles),
             );
             let Some(exit) = graph.exit.take() else { unreachable!("every block ends in an exit") };
+
+            let cycles = cycles - graph.withheld.take();
 
             let id = links.link(machine, exit.node, exit.way);
             links.pass(id, &mut machine.tally);

@@ -16,8 +16,13 @@ const SEAM: u32 = 256;
 pub(super) struct Block {
     pub pc: u32,
     pub insns: Vec<Insn>,
+    /// The instruction behind it needs the stepper.
+    pub stops: bool,
     /// Each instruction has one operation, and one more closes the block.
     pub first_op: u32,
+    pub nodes: Vec<u32>,
+    /// As in its nodes.
+    pub code: u32,
 }
 
 /// Whether a handler can run the instruction, and the block can know its timing.
@@ -47,13 +52,13 @@ pub(super) fn assumed_latency(core: &Params, insn: &Insn) -> u8 {
 fn operation(
     insn: &Insn,
     index: usize,
-    cached: bool,
     machine: &Machine,
     graph: &mut Graph,
 ) -> (Op, Option<usize>) {
     let rd = if insn.rd == 0 { DISCARD } else { insn.rd };
     let (rs1, rs2, imm, index) = (insn.rs1, insn.rs2, insn.imm, index as u8);
     let op = Op { run: exits::to_stepper, imm, rd, rs1, rs2, index };
+    let cached = graph.cached;
     let pick = |plain: Handler, with_caches: Handler| if cached { with_caches } else { plain };
     match insn.spec().action {
         Action::Jal => (Op { run: pick(exits::jal::<false>, exits::jal::<true>), ..op }, None),
@@ -68,7 +73,7 @@ fn operation(
             let imm =
                 (graph.varying.len() as u32) << 8 | u32::from(assumed_latency(&graph.core, insn));
             graph.varying.push(*insn);
-            (Op { run: pick(varying::<false>, varying::<true>), imm, ..op }, None)
+            (Op { run: varying, imm, ..op }, None)
         }
         // These two have no rs1, so they add their constant to x0.
         Action::Auipc => (Op { imm: insn.target(), ..op }, Some(const { row("addi") })),
@@ -78,16 +83,13 @@ fn operation(
 }
 
 /// Decodes the block at `pc`, and appends its operations.
-pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, graph: &mut Graph) -> Block {
+pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Block {
     let mut insns: Vec<Insn> = Vec::new();
-    let mut next = pc;
-    // Behind a branch or jump the last operation never runs.
-    let mut close: Handler =
-        if cached { exits::straight::<true> } else { exits::straight::<false> };
+    let (mut next, mut stops, cached) = (pc, false, graph.cached);
     while insns.len() < MAX_LENGTH && !insns.last().is_some_and(Insn::is_control) {
         let Some(insn) = machine.fetch(next).ok().filter(|insn| is_translatable(machine, insn))
         else {
-            close = exits::to_stepper;
+            stops = true;
             break;
         };
         // Only a block's first instruction can miss the instruction cache. Without one, blocks
@@ -106,16 +108,19 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, cached: bool, graph: &mu
         insns.push(insn);
     }
 
-    let planned: Vec<_> = insns
-        .iter()
-        .enumerate()
-        .map(|(at, insn)| operation(insn, at, cached, machine, graph))
-        .collect();
+    let planned: Vec<_> =
+        insns.iter().enumerate().map(|(at, insn)| operation(insn, at, machine, graph)).collect();
     let first_op = graph.ops.len() as u32;
     graph.ops.extend(planned.iter().enumerate().map(|(at, &(op, row))| {
         let next_row = planned.get(at + 1).and_then(|(_, row)| *row);
         Op { run: row.map_or(op.run, |row| handler(row, next_row, cached)), ..op }
     }));
+    // Behind a branch or jump the last operation never runs.
+    let close: Handler = match (stops, cached) {
+        (true, _) => exits::to_stepper,
+        (_, true) => exits::straight::<true>,
+        (_, false) => exits::straight::<false>,
+    };
     graph.ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
-    Block { pc, insns, first_op }
+    Block { pc, insns, stops, first_op, nodes: Vec::new(), code: 0 }
 }

@@ -1,4 +1,4 @@
-//! The state that instructions work on, in either engine.
+//! The state that instructions work on, in every engine.
 
 use crate::Bus;
 use crate::stack::Stacks;
@@ -7,6 +7,8 @@ use crate::timing::tables::Tables;
 /// Translated code writes to this register instead of x0.
 pub(crate) const DISCARD: u8 = 32;
 
+/// The registers come first, where compiled code reaches them with short offsets.
+#[repr(C)]
 pub(crate) struct Board {
     /// Only the first 32 are the guest's. With 256, a byte indexes them without a check.
     pub registers: [u32; 256],

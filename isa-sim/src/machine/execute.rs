@@ -5,7 +5,7 @@ use super::Machine;
 use super::context::Visit;
 use crate::csr::{self, View};
 use crate::instruction::{Action, Class, Eval, Format, Insn, unsupported};
-use crate::memory::WATCHED;
+use crate::memory::{DIRTY, PRESENT, WATCHED};
 use crate::timing::Facts;
 use crate::timing::cache::Access;
 use crate::timing::core::Misaligned;
@@ -114,13 +114,18 @@ impl Machine {
 
     /// Notes what an access to memory means for timing.
     fn time_access(&mut self, address: u32, width: Width, write: bool, facts: &mut Facts) {
-        let (banks, tables) = (&self.board.bus.banks, &mut self.board.tables);
+        let (banks, tables) = (&mut self.board.bus.banks, &mut self.board.tables);
         let last = address.wrapping_add(width.bytes() - 1);
         for part in [Some(address), facts.split.then_some(last)].into_iter().flatten() {
             facts.data_wait += u32::from(banks.wait_states(part));
-            match tables.dcache.access(tables.dcache.line(part), write) {
-                Access::Hit => {}
-                miss => facts.access = miss,
+            let (line, dcache) = (tables.dcache.line(part), &mut tables.dcache);
+            if !dcache.hit(line, write) {
+                let (victim, access) = dcache.fill(line, write);
+                if let Some(victim) = victim {
+                    let bytes = dcache.geometry().line_bytes;
+                    banks.main.change_marks(victim, bytes, |marks| marks & !(PRESENT | DIRTY));
+                }
+                facts.access = access;
             }
         }
         facts.overlaps = tables.stores.overlaps(address, width);

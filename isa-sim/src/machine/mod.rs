@@ -42,7 +42,8 @@ use crate::timing::{self, Pipeline, Sight};
 use crate::{Bus, Cause, Core, Cycle, Isa, Limit, Region, Stop, Stream, Stuck, Tally};
 
 /// [`Machine::run`] returns after this many cycles of work at the latest.
-const SLICE: Cycle = 1 << 22;
+const SLICE: Cycle = 1 << 24;
+const OBSERVED_SLICE: Cycle = 1 << 22;
 /// Time ends here, well before any sum of cycles could overflow.
 const END_OF_TIME: Cycle = 1 << 62;
 
@@ -53,8 +54,14 @@ pub enum Engine {
     /// One instruction at a time.
     Step,
     /// Decoded blocks, each timed once for every pipeline state that it is entered in.
-    #[default]
     Blocks,
+    /// The same blocks, and those that run often compiled to the host's code. Where that cannot
+    /// be done, it is [`Self::Blocks`].
+    #[default]
+    Jit,
+    /// For tests: compiles each block once it has run this often.
+    #[doc(hidden)]
+    JitAfter(u8),
 }
 
 /// When to give up.
@@ -176,7 +183,7 @@ impl Machine {
             requests: Requests::default(),
             ended: None,
             decoded: Decoded::default(),
-            blocks: (engine == Engine::Blocks).then(|| Box::new(Blocks::new(&core))),
+            blocks: (engine != Engine::Step).then(|| Box::new(Blocks::new(&core, engine))),
             core,
         }
     }
@@ -215,7 +222,7 @@ impl Machine {
         &mut self,
         mut observer: Option<&mut dyn Observer>,
     ) -> Result<std::convert::Infallible, Stop> {
-        let slice_end = self.now + SLICE;
+        let slice_end = self.now + if observer.is_some() { OBSERVED_SLICE } else { SLICE };
         loop {
             if self.now >= self.deadline {
                 self.attend(slice_end)?;

@@ -149,7 +149,7 @@ impl Machine {
     /// Brings the predictor up to date, and tells the pipeline where fetch went.
     pub(super) fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
         self.starve(effects.starved);
-        let (tables, code) = (&mut self.board.tables, &self.board.bus.banks);
+        let (tables, code) = (&mut self.board.tables, &mut self.board.bus.banks);
         if effects.replayed {
             tables.predictor.replay(insn, effects.lookahead, &mut tables.icache, code);
         }
@@ -160,7 +160,7 @@ impl Machine {
             let control = tables.predictor.control(insn, code);
             let (look, icache) = (effects.lookahead, &mut tables.icache);
             let (steer, refill) =
-                tables.predictor.resolve(&control, look, (taken, next), icache, code);
+                tables.predictor.resolve::<false>(&control, look, (taken, next), icache, code);
             self.pipeline.steer(steer);
             if let Some(at) = refill {
                 self.pipeline.refill(at);

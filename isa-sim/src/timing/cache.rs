@@ -16,13 +16,17 @@ pub(crate) enum Access {
 }
 
 /// No address is in this line.
-const EMPTY: u32 = u32::MAX;
-const FILTER: usize = 2048;
+pub(crate) const EMPTY: u32 = !DIRTY;
+const DIRTY: u32 = 1;
+/// Of the LFSR that picks victims: 16, 14, 13 and 11.
+pub(crate) const TAPS: u16 = 0xb400;
+pub(crate) const FILTER: usize = 2048;
+pub(crate) const SLOT_SHIFT: u32 = 6;
 
-/// A line's place in the filters. Any line size works, and the usual one works best.
+/// A line's place in the filter. Any line size works, and the usual one works best.
 #[inline(always)]
-fn slot(line: u32) -> usize {
-    (line >> 6) as usize % FILTER
+pub(crate) fn slot(line: u32) -> usize {
+    (line >> SLOT_SHIFT) as usize % FILTER
 }
 
 pub(crate) struct Cache {
@@ -30,15 +34,14 @@ pub(crate) struct Cache {
     line_shift: u32,
     set_mask: u32,
     ways: usize,
-    /// The line in each way of each set, and whether it is dirty.
-    lines: Vec<(u32, bool)>,
-    lfsr: u16,
+    /// The line in each way of each set, perhaps with [`DIRTY`].
+    lines: Vec<u32>,
+    pub lfsr: u16,
     /// The line that was filled last.
     pub newest: u32,
-    /// A hit changes nothing, so most accesses need only these direct-mapped lists of lines
-    /// that are known to be present, and to be dirty.
-    present: [u32; FILTER],
-    dirty: [u32; FILTER],
+    /// A hit changes nothing, so most reads need only this direct-mapped list of lines that are
+    /// known to be present.
+    pub present: [u32; FILTER],
 }
 
 impl Cache {
@@ -51,12 +54,24 @@ impl Cache {
             line_shift: line_bytes.ilog2(),
             set_mask: sets - 1,
             ways: ways as usize,
-            lines: vec![(EMPTY, false); (sets * ways) as usize],
+            lines: vec![EMPTY; (sets * ways) as usize],
             lfsr: 1,
             newest: EMPTY,
             present: [EMPTY; FILTER],
-            dirty: [EMPTY; FILTER],
         }
+    }
+
+    /// A cache that always hits has no ways.
+    #[inline(always)]
+    pub fn geometry(&self) -> core::Cache {
+        let (sets, ways) = (self.set_mask + 1, self.ways as u32);
+        core::Cache { sets, ways, line_bytes: 1 << self.line_shift }
+    }
+
+    /// The ways of the first set, which the other sets follow.
+    #[inline(always)]
+    pub fn pointer(&mut self) -> *mut u32 {
+        self.lines.as_mut_ptr()
     }
 
     /// The address of the line that holds `address`.
@@ -71,86 +86,78 @@ impl Cache {
         self.present[slot(line)] == line
     }
 
-    /// True only if a write to the line would hit and change nothing.
+    /// The same for the lines of an instruction.
     #[inline(always)]
-    pub fn surely_dirty(&self, line: u32) -> bool {
-        self.dirty[slot(line)] == line
+    pub fn surely_holds(&self, [first, last]: [u32; 2]) -> bool {
+        self.surely_present(first) && (last == first || self.surely_present(last))
     }
 
-    fn set(&mut self, line: u32) -> &mut [(u32, bool)] {
+    fn set(&mut self, line: u32) -> &mut [u32] {
         &mut self.lines[(line >> self.line_shift & self.set_mask) as usize * self.ways..]
             [..self.ways]
     }
 
     /// Makes the access if it hits.
-    #[inline]
+    #[inline(always)]
     pub fn hit(&mut self, line: u32, write: bool) -> bool {
-        let known = if write { self.surely_dirty(line) } else { self.surely_present(line) };
-        known || self.search(line, write)
+        !write && self.surely_present(line) || self.search(line, write)
     }
 
     /// The lines of an instruction's first and last halfword.
-    #[inline]
+    #[inline(always)]
     pub fn lines(&self, insn: &Insn) -> [u32; 2] {
         [insn.pc, insn.last_half()].map(|address| self.line(address))
     }
 
     /// Whether the first line misses, and whether the last is another one that does.
-    #[inline]
+    #[inline(always)]
     pub fn misses(&mut self, [first, last]: [u32; 2]) -> [bool; 2] {
         [!self.hit(first, false), last != first && !self.hit(last, false)]
     }
 
     /// Brings in those of the lines that missed.
-    #[inline]
+    #[inline(always)]
     pub fn fill_missed(&mut self, lines: [u32; 2], misses: [bool; 2]) {
-        for (line, _) in lines.into_iter().zip(misses).filter(|(_, missed)| *missed) {
-            self.fill(line, false);
+        if misses[0] {
+            self.fill(lines[0], false);
+        }
+        if misses[1] {
+            self.fill(lines[1], false);
         }
     }
 
+    #[inline]
     fn search(&mut self, line: u32, write: bool) -> bool {
         if self.ways > 0 {
-            let Some(way) = self.set(line).iter_mut().find(|way| way.0 == line) else {
+            let Some(way) = self.set(line).iter_mut().find(|way| **way & !DIRTY == line) else {
                 return false;
             };
-            way.1 |= write;
+            *way |= u32::from(write);
         }
         self.present[slot(line)] = line;
-        if write {
-            self.dirty[slot(line)] = line;
-        }
         true
     }
 
-    /// Makes the access, and refills the line on a miss.
-    pub fn access(&mut self, line: u32, write: bool) -> Access {
-        if self.hit(line, write) { Access::Hit } else { self.fill(line, write) }
-    }
-
-    /// Brings in a line that is absent.
-    #[inline]
-    pub fn fill(&mut self, line: u32, write: bool) -> Access {
+    /// Brings in a line that is absent. Also returns the line that it replaces.
+    #[inline(always)]
+    pub fn fill(&mut self, line: u32, write: bool) -> (Option<u32>, Access) {
         // The victim is random even if another way is empty.
         let way = usize::from(self.lfsr) & (self.ways - 1);
         self.step_lfsr();
         self.newest = line;
-        let (victim, was_dirty) = std::mem::replace(&mut self.set(line)[way], (line, write));
+        let victim = std::mem::replace(&mut self.set(line)[way], line | u32::from(write));
         self.present[slot(victim)] = EMPTY;
-        self.dirty[slot(victim)] = EMPTY;
         self.present[slot(line)] = line;
-        if was_dirty { Access::DirtyMiss } else { Access::Miss }
+        let access = if victim & DIRTY != 0 { Access::DirtyMiss } else { Access::Miss };
+        ((victim != EMPTY).then_some(victim & !DIRTY), access)
     }
 
-    /// Taps 16, 14, 13 and 11.
     pub fn step_lfsr(&mut self) {
-        self.lfsr =
-            self.lfsr << 1 | [15, 13, 12, 10].iter().fold(0, |sum, tap| sum ^ self.lfsr >> tap) & 1;
+        self.lfsr = self.lfsr << 1 | (self.lfsr & TAPS).count_ones() as u16 & 1;
     }
 
     pub fn clear(&mut self) {
-        self.lines.fill((EMPTY, false));
+        self.lines.fill(EMPTY);
         self.present.fill(EMPTY);
-        self.dirty.fill(EMPTY);
     }
 }

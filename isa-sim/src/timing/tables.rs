@@ -33,10 +33,10 @@ impl Tables {
 pub(crate) struct RecentStores {
     /// The newer first: the offset in a 4 KiB page, which is all that the hardware compares,
     /// and the size above it.
-    footprints: [u32; 2],
+    pub footprints: [u32; 2],
 }
 
-const PAGE_WORD: u32 = 0xffc;
+pub(crate) const PAGE_WORD: u32 = 0xffc;
 
 impl RecentStores {
     #[inline(always)]

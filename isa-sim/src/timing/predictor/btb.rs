@@ -1,16 +1,18 @@
 //! The branch target buffer: fully associative, with the upper address bits kept in a few
 //! shared pages, and a tree of bits that approximates least-recent use.
 
+use std::hint::select_unpredictable;
+
 use super::site::Kind;
 
 /// An entry keeps this many low bits of an address itself.
 const PAGE_BITS: u32 = 14;
 const PAGES: usize = 6;
-const WORDS: usize = 1 << (PAGE_BITS - 2);
+pub(crate) const WORDS: usize = 1 << (PAGE_BITS - 2);
 const MAX_ENTRIES: usize = 64;
 /// Stand-ins for a slot with no entry, and with several. Touching them does nothing.
-pub(super) const VACANT: u8 = MAX_ENTRIES as u8;
-const SEVERAL: u8 = VACANT + 1;
+pub(crate) const VACANT: u8 = MAX_ENTRIES as u8;
+pub(crate) const SEVERAL: u8 = VACANT + 1;
 /// A slot that is always vacant.
 pub(super) const NO_SLOT: usize = WORDS;
 /// A slot that always seems to have several entries.
@@ -19,6 +21,7 @@ const NO_PAGE: u32 = u32::MAX;
 
 /// What an entry says of a word, packed so that one comparison checks all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
 pub(crate) struct Claim(u64);
 
 impl Claim {
@@ -67,58 +70,51 @@ impl Claim {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Entry {
-    claim: Claim,
+pub(crate) struct Entry {
+    pub claim: Claim,
     /// The tree's bits that a use of this entry keeps, and those that it sets.
-    keep: u64,
-    set: u64,
+    pub keep: u64,
+    pub set: u64,
     tag_page: u8,
     target_page: u8,
 }
 
-pub(super) struct Btb {
+pub(crate) struct Btb {
     size: usize,
     /// A byte indexes it without a check.
-    entries: [Entry; 256],
+    pub entries: [Entry; 256],
     /// For the low bits of a word's address, the valid entries that have them.
     by_word: [u64; WORDS],
     /// The same as one index.
-    only: [u8; 2 * WORDS],
+    pub only: [u8; 2 * WORDS],
     pages: [u32; PAGES],
     next_page: usize,
-    /// A set bit says that the older entry is among the higher-numbered ones below that node.
-    tree: u64,
-    root: u8,
-    children: [[u8; 2]; MAX_ENTRIES],
+    /// Node 1 is the root, and node n has the children 2n and 2n + 1. A set bit says that the
+    /// older entry is below the second.
+    pub tree: u64,
+    /// The entry at each node, or at the nearest one above it that is a leaf.
+    leaves: [u8; 2 * MAX_ENTRIES],
 }
 
-pub(super) fn slot(address: u32) -> usize {
+pub(crate) fn slot(address: u32) -> usize {
     (address >> 2) as usize % WORDS
 }
 
-/// Marks a child in the tree as an entry.
-const LEAF: u8 = 0x80;
-
-/// Builds the tree over `len` entries from `first`, and returns its root. A node has the number
-/// of the last entry in its lower part, which is the largest power of two that is not all.
-fn grow(
-    first: usize,
-    len: usize,
-    children: &mut [[u8; 2]; MAX_ENTRIES],
-    entries: &mut [Entry],
-) -> u8 {
+/// Builds the tree over `len` entries from `first`. A node's first part is the largest power of
+/// two that is not all.
+fn grow(node: usize, first: usize, len: usize, leaves: &mut [u8], entries: &mut [Entry]) {
+    let Some(leaf) = leaves.get_mut(node) else { return };
+    *leaf = first as u8;
     if len <= 1 {
-        return LEAF | first as u8;
+        return grow(2 * node, first, len, leaves, entries);
     }
     let lower = len.next_power_of_two() / 2;
-    let node = first + lower - 1;
     for (at, entry) in entries[first..first + len].iter_mut().enumerate() {
         entry.keep &= !(1 << node);
         entry.set |= u64::from(at < lower) << node;
     }
-    children[node] =
-        [(first, lower), (node + 1, len - lower)].map(|(at, len)| grow(at, len, children, entries));
-    node as u8
+    grow(2 * node, first, lower, leaves, entries);
+    grow(2 * node + 1, first + lower, len - lower, leaves, entries);
 }
 
 impl Btb {
@@ -126,8 +122,8 @@ impl Btb {
         // An odd tag with an odd target is no instruction's claim.
         let mut entries =
             [Entry { claim: Claim(u64::MAX), keep: u64::MAX, ..Entry::default() }; 256];
-        let mut children = [[LEAF; 2]; MAX_ENTRIES];
-        let root = grow(0, size, &mut children, &mut entries);
+        let mut leaves = [0; 2 * MAX_ENTRIES];
+        grow(1, 0, size, &mut leaves, &mut entries);
         let (by_word, mut only) = ([0; WORDS], [VACANT; 2 * WORDS]);
         only[BARRED_SLOT] = SEVERAL;
         Self {
@@ -138,8 +134,7 @@ impl Btb {
             pages: [NO_PAGE; PAGES],
             next_page: 0,
             tree: 0,
-            root,
-            children,
+            leaves,
         }
     }
 
@@ -159,7 +154,7 @@ impl Btb {
     fn set_slot(&mut self, slot: usize, mask: u64) {
         self.by_word[slot] = mask;
         let single = mask & mask.wrapping_sub(1) == 0;
-        self.only[slot] = if single { mask.trailing_zeros() as u8 } else { SEVERAL };
+        self.only[slot] = select_unpredictable(single, mask.trailing_zeros() as u8, SEVERAL);
     }
 
     /// The entry that fetch is told of, and what it says if it is about this word. Several
@@ -171,10 +166,14 @@ impl Btb {
             (SEVERAL, _) => {
                 let mask = self.by_word[slot(word)];
                 self.set_slot(slot(word), 0);
-                let all = (0..self.size).filter(|index| mask >> index & 1 != 0);
-                all.fold((0, Claim(0)), |(sum, claim), index| {
-                    (sum | index as u8, Claim(claim.0 | self.entries[index].claim.0))
-                })
+                let (mut left, mut sum) = (mask, (0, Claim(0)));
+                while left != 0 {
+                    let index = left.trailing_zeros() as u8;
+                    sum =
+                        (sum.0 | index, Claim(sum.1.0 | self.entries[usize::from(index)].claim.0));
+                    left &= left - 1;
+                }
+                sum
             }
             only => only,
         };
@@ -210,41 +209,46 @@ impl Btb {
 
     #[inline]
     fn oldest(&self) -> u8 {
-        let mut node = self.root;
-        while node & LEAF == 0 {
-            node = self.children[usize::from(node) % MAX_ENTRIES]
-                [(self.tree >> (node & 63) & 1) as usize];
-        }
-        node & !LEAF
+        let down = |node: u64, _| 2 * node + (self.tree >> node & 1);
+        let node = (0..MAX_ENTRIES.ilog2() - 1).fold(1, down);
+        self.leaves[if self.size > MAX_ENTRIES / 2 { down(node, 0) } else { node } as usize]
     }
 
     /// Overwrites an entry, or else the least recently used one.
+    #[inline(always)]
     pub fn write(&mut self, index: Option<u8>, claim: Claim) {
-        let index =
-            index.filter(|&index| usize::from(index) < self.size).unwrap_or_else(|| self.oldest());
-        let old = self.entries[usize::from(index)];
-        if (old.claim.0 ^ claim.0) & !((1 << PAGE_BITS) - 1) == 0
-            && self.only[slot(claim.word())] == index
-        {
+        match index.filter(|&index| usize::from(index) < self.size) {
             // Only the target changes, as it does all the time for jump tables and returns.
-            self.entries[usize::from(index)].claim = claim;
-            return self.touch(index);
+            Some(index)
+                if (self.entries[usize::from(index)].claim.0 ^ claim.0) >> PAGE_BITS == 0
+                    && self.only[slot(claim.word())] == index =>
+            {
+                self.entries[usize::from(index)].claim = claim;
+                self.touch(index);
+            }
+            Some(index) => self.replace(index, claim),
+            None => self.replace(self.oldest(), claim),
         }
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, index: u8, claim: Claim) {
         self.invalidate(index);
-        let pages = [old.tag_page, old.target_page].map(usize::from);
-        let wanted = [claim.word(), claim.target()].map(|address| address >> PAGE_BITS);
-        let (tag_page, target_page) = match pages.map(|page| self.pages[page % PAGES]) == wanted {
-            true => pages.into(),
-            false => self.pages_for(wanted),
-        };
-        let entry = &mut self.entries[usize::from(index)];
-        (entry.claim, entry.tag_page, entry.target_page) =
-            (claim, tag_page as u8, target_page as u8);
+        let Entry { tag_page, target_page, .. } = self.entries[usize::from(index)];
+        let (tag, target) = (claim.word() >> PAGE_BITS, claim.target() >> PAGE_BITS);
+        let page = |index: u8| self.pages.get(usize::from(index)).copied();
+        if page(tag_page) != Some(tag) || page(target_page) != Some(target) {
+            let (tag_page, target_page) = self.pages_for([tag, target]);
+            let entry = &mut self.entries[usize::from(index)];
+            (entry.tag_page, entry.target_page) = (tag_page as u8, target_page as u8);
+        }
+        self.entries[usize::from(index)].claim = claim;
         let slot = slot(claim.word());
         self.set_slot(slot, self.by_word[slot] | 1 << index);
     }
 
     /// Finds pages for both addresses. One that is missing replaces the neighbour of the other.
+    #[inline(never)]
     fn pages_for(&mut self, [tag, target]: [u32; 2]) -> (usize, usize) {
         let find = |page| self.pages.iter().position(|&known| known == page);
         let after = |index: usize| (index + 1) % PAGES;

@@ -4,23 +4,26 @@
 //! predicted when its first branch or jump retires, and [`Lookahead`] says how fetch stood
 //! then. After a misprediction or a replay, fetch's way down the abandoned path is followed.
 
-mod btb;
+pub(crate) mod btb;
+mod chart;
 mod shortcut;
 mod site;
 mod wrong_path;
 
 use self::btb::{Btb, Claim};
+use self::chart::Chart;
 pub(crate) use self::shortcut::{Shortcut, Verdict};
-pub(crate) use self::site::touches_return_stack;
-use self::site::{Kind, Scanner, Site};
-use self::wrong_path::Path;
+pub(crate) use self::site::{Kind, touches_return_stack};
+use self::site::{Scanner, Site};
+pub(crate) use self::wrong_path::Reach;
+use self::wrong_path::{Path, Walk};
 use super::cache::Cache;
 use super::{Starved, Steer, core};
 use crate::instruction::Insn;
 use crate::memory::Banks;
 
-const MAX_OUTCOMES: usize = 4096;
-const MAX_RETURNS: usize = 32;
+pub(crate) const MAX_OUTCOMES: usize = 4096;
+pub(crate) const MAX_RETURNS: usize = 32;
 
 /// How fetch stood when it read the word that an instruction ends in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +56,11 @@ pub(crate) struct Control {
 }
 
 impl Control {
+    /// Whether another branch or jump follows in its word.
+    pub fn shares_word(&self) -> bool {
+        self.half == 0 && self.site.kinds[1] != Kind::Plain
+    }
+
     #[inline(always)]
     fn end(&self) -> u32 {
         self.site.word + 2 * u32::from(self.half)
@@ -77,35 +85,42 @@ struct Guess {
     history: u8,
 }
 
+/// An empty place on the return stack. No instruction has this address.
+pub(crate) const NO_RETURN: u32 = 1;
+
 /// A stack of return addresses that wraps.
-struct Returns {
-    addresses: [u32; MAX_RETURNS],
-    size: u8,
-    top: u8,
-    depth: u8,
+pub(crate) struct Returns {
+    pub addresses: [u32; MAX_RETURNS],
+    pub size: u8,
+    pub top: u8,
     /// The top before the last change.
-    stale: Option<u32>,
+    pub stale: u32,
 }
 
 impl Returns {
     #[inline(always)]
+    fn place(&mut self) -> &mut u32 {
+        &mut self.addresses[usize::from(self.top) % MAX_RETURNS]
+    }
+
+    #[inline(always)]
     fn peek(&self) -> Option<u32> {
-        (self.depth > 0).then_some(self.addresses[usize::from(self.top) % MAX_RETURNS])
+        Some(self.addresses[usize::from(self.top) % MAX_RETURNS]).filter(|&it| it != NO_RETURN)
     }
 
     #[inline(always)]
     fn push(&mut self, address: u32) {
-        self.stale = self.peek();
-        self.depth = self.size.min(self.depth + 1);
-        self.top = if self.top + 1 < self.size { self.top + 1 } else { 0 };
-        self.addresses[usize::from(self.top) % MAX_RETURNS] = address;
+        if self.size > 0 {
+            self.stale = *self.place();
+            self.top = if self.top + 1 < self.size { self.top + 1 } else { 0 };
+            *self.place() = address;
+        }
     }
 
     #[inline(always)]
     fn pop(&mut self) {
-        self.stale = self.peek();
-        if self.depth > 0 {
-            self.depth -= 1;
+        if self.size > 0 {
+            self.stale = std::mem::replace(self.place(), NO_RETURN);
             self.top = if self.top > 0 { self.top } else { self.size } - 1;
         }
     }
@@ -113,20 +128,21 @@ impl Returns {
 
 pub(crate) struct Predictor {
     present: bool,
-    btb: Btb,
-    outcomes: [bool; MAX_OUTCOMES],
+    pub btb: Btb,
+    pub outcomes: [bool; MAX_OUTCOMES],
     /// With two-bit counters, whether each outcome was wrong the last time. Else empty.
     doubted: Vec<bool>,
     index_bits: u32,
     /// Each history's share of the index into the outcomes.
-    hashes: [u16; 256],
+    pub hashes: [u16; 256],
     /// The last eight predictions, the newest on top; and the same before the last change.
-    history: [u8; 2],
-    returns: Returns,
+    pub history: [u8; 2],
+    pub returns: Returns,
     /// Fetch believes that it is on a wrong path, and learns nothing until it is redirected.
-    lost: bool,
+    pub lost: bool,
     guess: Guess,
     scanner: Scanner,
+    chart: Chart,
 }
 
 impl Predictor {
@@ -136,7 +152,7 @@ impl Predictor {
             sizes.map_or((0, 8, 0), |size| (size.btb_entries, size.bht_entries, size.ras_entries));
         let two_bits = sizes.is_some_and(|size| size.counter_bits == 2);
         let index_bits = bht_entries.ilog2();
-        let addresses = [0; MAX_RETURNS];
+        let addresses = [NO_RETURN; MAX_RETURNS];
         Self {
             present: sizes.is_some(),
             btb: Btb::new(btb_entries.into()),
@@ -145,10 +161,11 @@ impl Predictor {
             index_bits,
             hashes: std::array::from_fn(|h| (((221 * h as u16) & 255) >> 5) << (index_bits - 3)),
             history: [0; 2],
-            returns: Returns { addresses, size: ras_entries, top: 0, depth: 0, stale: None },
+            returns: Returns { addresses, size: ras_entries, top: 0, stale: NO_RETURN },
             lost: false,
             guess: Guess::default(),
             scanner: Scanner::new(),
+            chart: Chart::new(),
         }
     }
 
@@ -162,7 +179,7 @@ impl Predictor {
     }
 
     #[inline(always)]
-    fn address_hash(&self, address: u32) -> u16 {
+    pub fn address_hash(&self, address: u32) -> u16 {
         let word = address >> 2;
         ((word & ((1 << self.index_bits) - 1)) ^ (word >> self.index_bits & 3)) as u16
     }
@@ -228,7 +245,8 @@ impl Predictor {
             Path { next: site.word.wrapping_add(4), carry: site.carry, ..Path::default() };
         let (mut cut, mut overwrite) = (None, Some(entry));
         if let Some(claim) = claim.filter(|claim| likely || !claim.is_branch()) {
-            let top = if look.stale_stack { self.returns.stale } else { self.returns.peek() };
+            let stale = Some(self.returns.stale).filter(|&it| it != NO_RETURN);
+            let top = if look.stale_stack { stale } else { self.returns.peek() };
             path.next = top.filter(|_| claim.is_return()).unwrap_or(claim.target());
             (cut, path.carry) = (Some(claim.half() as u8), 0);
             self.btb.touch(entry);
@@ -262,20 +280,20 @@ impl Predictor {
 
     /// Predicts a branch or jump that went to `next`, and learns from it. Also returns when
     /// the wrong path began to refill the instruction cache, if it did.
-    #[inline]
-    pub fn resolve(
+    #[inline(always)]
+    pub fn resolve<const CHARTED: bool>(
         &mut self,
         control: &Control,
         look: Lookahead,
         (taken, next): (bool, u32),
         icache: &mut Cache,
-        code: &Banks,
+        code: &mut Banks,
     ) -> (Steer, Option<i8>) {
         if !self.present {
             return (if taken { Steer::Wrong } else { Steer::Through }, None);
         }
         let guess = if look.predicted { self.guess } else { self.read(&control.site, look) };
-        let Guess { mut path, cut, entry, history } = guess;
+        let Guess { path, cut, entry, history } = guess;
         let (steer, expected) = match cut {
             Some(half) if half <= control.half && path.late => (Steer::Late, path.next),
             Some(half) if half <= control.half => (Steer::Hit, path.next),
@@ -291,7 +309,7 @@ impl Predictor {
         if taken {
             self.btb.write(entry, Claim::new(control.end(), control.kind, next));
         }
-        let refill = self.go_astray(&mut path, look, icache, code);
+        let refill = self.go_astray::<CHARTED>(&path, look, icache, code);
         self.history[0] = match control.kind {
             Kind::Branch => history >> 1 | u8::from(taken) << 7,
             _ => history,
@@ -310,7 +328,7 @@ impl Predictor {
     pub fn replay(&mut self, insn: &Insn, look: Lookahead, icache: &mut Cache, code: &Banks) {
         if self.present {
             let (site, history) = (self.scanner.site_of(insn, code), self.history[0]);
-            let mut path = match site.is_plain() {
+            let path = match site.is_plain() {
                 true => Path {
                     next: site.word.wrapping_add(4),
                     carry: site.carry,
@@ -320,14 +338,15 @@ impl Predictor {
                 },
                 false => self.read(&site, look).path,
             };
-            self.wander(&mut path, look, icache, code);
-            self.history[0] = path.history;
+            let mut walk = Walk::from(&path);
+            self.wander(&mut walk, look, icache, code);
+            self.history[0] = walk.history;
         }
         self.redirect();
     }
 
     /// `previous` counted as mispredicted, because `pc` had not been fetched in time.
-    #[inline]
+    #[inline(always)]
     pub fn starve(&mut self, how: Starved, previous: &Control, pc: u32) {
         self.redirect();
         match how {

@@ -1,9 +1,6 @@
 //! The common cases of [`Predictor::resolve`], with the same results at a fraction of the cost.
 //!
-//! Each either does all that `resolve` would, or nothing. Whether a guess is right is as hard to
-//! foresee for the host as for the guest, so the branch's shortcut avoids branching on it.
-
-use std::hint::select_unpredictable as select;
+//! Each either does all that `resolve` would, or nothing.
 
 use super::btb::{self, Claim};
 use super::site::Kind;
@@ -15,17 +12,18 @@ use crate::timing::cache::Cache;
 
 /// What is known beforehand of a branch or jump that is the first in its word.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(crate) struct Shortcut {
     /// Where the BTB is searched.
-    slot: u16,
+    pub slot: u16,
     /// The address's share of the index into the outcomes.
     outcome: u16,
-    /// The BTB entry that describes it, where the target is fixed.
-    claim: Claim,
     /// It applies only when the branch is predicted taken, as another one follows in its word.
-    shared: bool,
+    pub shared: bool,
+    /// The BTB entry that describes it, where the target is fixed.
+    pub claim: Claim,
     /// The wrong path if the branch is not taken, and if it is.
-    reach: [Reach; 2],
+    pub reach: [Reach; 2],
 }
 
 impl Default for Shortcut {
@@ -38,10 +36,11 @@ impl Default for Shortcut {
 
 /// How a branch was predicted.
 #[derive(Clone, Copy)]
-pub(crate) struct Verdict {
-    pub wrong: bool,
-    /// [`Predictor::stray`] must follow.
-    pub strays: bool,
+pub(crate) enum Verdict {
+    Right,
+    Wrong,
+    /// Wrongly, and [`Predictor::stray`] must follow.
+    Strays,
 }
 
 impl Predictor {
@@ -69,14 +68,34 @@ impl Predictor {
                 0 => Claim::new(control.end(), kind, target),
                 _ => Claim::new(control.end(), Kind::Branch, 1),
             },
-            shared: half == 0 && site.kinds[1] != Kind::Plain,
+            shared: control.shares_word(),
             reach: starts.map(|start| self.reach((start, home), words, icache, code, read)),
         })
         // A branch to the next instruction is right whichever way it is predicted.
         .filter(|_| kind != Kind::Branch || target != control.fall_through())
     }
 
-    /// For a branch that the BTB describes or, if `LATE`, does not know.
+    /// For a branch that is predicted rightly, and at once.
+    #[inline(always)]
+    pub fn foresee<const TAKEN: bool>(&mut self, shortcut: &Shortcut, look: &Lookahead) -> bool {
+        let seen = self.history[usize::from(look.stale_history)];
+        if *self.outcome(shortcut.outcome, seen) != TAKEN || self.lost || !TAKEN && shortcut.shared
+        {
+            return false;
+        }
+        let (entry, claim) = self.btb.peek(shortcut.slot);
+        if claim != shortcut.claim && (TAKEN || entry != btb::VACANT) {
+            return false;
+        }
+        if TAKEN {
+            self.btb.touch(entry);
+        }
+        self.shift_history(self.history[0], TAKEN);
+        true
+    }
+
+    /// For a branch that the BTB describes and that is mispredicted or, if `LATE`, one that it
+    /// does not know.
     #[inline(always)]
     pub fn quick_branch<const TAKEN: bool, const LATE: bool>(
         &mut self,
@@ -89,45 +108,49 @@ impl Predictor {
             return None;
         }
         let history = self.history[0];
-        let seen = select(look.stale_history, self.history[1], history);
+        let seen = self.history[usize::from(look.stale_history)];
         let likely = *self.outcome(shortcut.outcome, seen);
         let misread = LATE && shortcut.claim.is_return();
-        if shortcut.shared && !likely || misread {
+        // What is listed and right is for `foresee`.
+        if shortcut.shared && !likely || misread || !LATE && likely == TAKEN {
             return None;
         }
-        if LATE && likely {
-            self.btb.glance(shortcut.claim.word().wrapping_add(4));
-        }
-        if LATE && select(likely, look.allocate, TAKEN) {
-            // A branch that fetch did not take for a jump overwrites entry 0.
-            self.btb.write((!likely).then_some(0), shortcut.claim);
-        }
-        if !LATE {
-            self.btb.touch(if TAKEN { entry } else { select(likely, entry, btb::VACANT) });
-        }
         *self.outcome(shortcut.outcome, seen) = TAKEN;
-        let wrong = likely != TAKEN;
-        self.shift_history(select(wrong, seen, history), TAKEN);
+        self.shift_history(if likely == TAKEN { history } else { seen }, TAKEN);
+        if !LATE {
+            self.btb.touch(entry);
+        } else if likely {
+            self.btb.glance(shortcut.claim.word().wrapping_add(4));
+            if look.allocate {
+                self.btb.write(None, shortcut.claim);
+            }
+        } else if TAKEN {
+            // A branch that fetch did not take for a jump overwrites entry 0.
+            self.btb.write(Some(0), shortcut.claim);
+        }
+        if likely == TAKEN {
+            return Some(Verdict::Right);
+        }
         let reach = &shortcut.reach[usize::from(TAKEN)];
         let mut eventful = !icache.surely_present(reach.line);
         if reach.eventful != [false; 2] {
             let fresh = reach.fork_is_fresh || LATE && !TAKEN;
-            let seen = select(fresh, history >> 1 | u8::from(!TAKEN) << 7, history);
+            let seen = if fresh { history >> 1 | u8::from(!TAKEN) << 7 } else { history };
             eventful |= reach.eventful[usize::from(*self.outcome(reach.fork, seen))];
         }
-        Some(Verdict { wrong, strays: u8::from(eventful) > u8::from(!wrong) })
+        Some(if eventful { Verdict::Strays } else { Verdict::Wrong })
     }
 
     /// Follows the wrong path behind [`Self::quick_branch`]. Returns when it began to refill
     /// the instruction cache, if it did.
-    #[inline]
+    #[inline(always)]
     pub fn stray(
         &mut self,
         control: &Control,
         look: Lookahead,
         (taken, late): (bool, bool),
         icache: &mut Cache,
-        code: &Banks,
+        code: &mut Banks,
     ) -> Option<i8> {
         let Control { site, half, .. } = control;
         let (next, carry) = match taken {
@@ -136,9 +159,8 @@ impl Predictor {
         };
         let (before, late) = (self.history[1], late && !taken);
         let history = before >> 1 | u8::from(!taken) << 7;
-        let mut path =
-            Path { next, carry, late, history, seen: if late { history } else { before } };
-        self.go_astray(&mut path, look, icache, code)
+        let path = Path { next, carry, late, history, seen: if late { history } else { before } };
+        self.go_astray::<true>(&path, look, icache, code)
     }
 
     /// For a return or an indirect jump that the BTB knows, and that went elsewhere this time.
@@ -150,7 +172,7 @@ impl Predictor {
         look: Lookahead,
         target: u32,
         icache: &mut Cache,
-        code: &Banks,
+        code: &mut Banks,
     ) -> Option<Option<i8>> {
         let (entry, claim) = self.btb.peek(shortcut.slot);
         let new = Claim::new(control.end(), control.kind, target);
@@ -163,8 +185,22 @@ impl Predictor {
         self.btb.write(Some(entry), new);
         let history = self.history[0];
         self.history[0] = self.history[usize::from(look.stale_history)];
-        let mut path = Path { next, carry: 0, late: false, history, seen: history };
-        Some(self.go_astray(&mut path, look, icache, code))
+        let path = Path { next, carry: 0, late: false, history, seen: history };
+        Some(self.go_astray::<true>(&path, look, icache, code))
+    }
+
+    /// For a `jal` that the BTB describes.
+    #[inline(always)]
+    pub fn foresee_jal(&mut self, shortcut: &Shortcut, control: &Control) -> bool {
+        let (entry, claim) = self.btb.peek(shortcut.slot);
+        if claim != shortcut.claim || self.lost {
+            return false;
+        }
+        self.btb.touch(entry);
+        if control.kind == Kind::Call {
+            self.returns.push(control.fall_through());
+        }
+        true
     }
 
     /// For a jump that is predicted rightly.

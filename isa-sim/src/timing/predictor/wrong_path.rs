@@ -6,7 +6,7 @@
 //! the RTL by less than 0.01%.
 
 use super::btb::Claim;
-use super::site::Kind;
+use super::site::{Kind, Site};
 use super::{Lookahead, Predictor};
 use crate::memory::Banks;
 use crate::timing::cache::Cache;
@@ -24,6 +24,23 @@ pub(super) struct Path {
     pub seen: u8,
 }
 
+/// A path that is being followed.
+pub(super) struct Walk {
+    pub next: u32,
+    pub carry: u16,
+    /// The cycles so far.
+    pub slot: u8,
+    pub history: u8,
+    pub seen: u8,
+}
+
+impl From<&Path> for Walk {
+    #[inline(always)]
+    fn from(&Path { next, carry, late, history, seen }: &Path) -> Self {
+        Self { next, carry, slot: late.into(), history, seen }
+    }
+}
+
 /// What a wrong path can do, whatever the predictor holds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reach {
@@ -38,66 +55,72 @@ pub(crate) struct Reach {
 }
 
 impl Predictor {
+    /// Does what fetch does with the next word. `None` if it cannot tell where to go on.
+    #[inline(always)]
+    pub(super) fn pass(&mut self, site: &Site, look: Lookahead, walk: &mut Walk) -> Option<()> {
+        let (odd_start, before) =
+            (walk.next & 2 != 0, std::mem::replace(&mut walk.seen, walk.history));
+        (walk.slot, walk.next, walk.carry) = (walk.slot + 1, site.word.wrapping_add(4), site.carry);
+        if site.is_plain() {
+            return Some(());
+        }
+        let likely = *self.outcome(self.address_hash(site.word), before);
+        let (half, jumps) = site.decisive(likely);
+        let kind = site.kinds[half];
+        if !self.lost && (site.kinds[0] == Kind::Branch || kind == Kind::Branch) {
+            walk.history = walk.history >> 1 | u8::from(likely) << 7;
+        }
+        if jumps {
+            let target = self.known_target(site, half);
+            let end = site.word + 2 * half as u32;
+            self.move_stack(kind, end);
+            (walk.next, walk.carry) = (target?, 0);
+            if odd_start || self.btb.is_vacant(site.word) {
+                // In the last cycle, the redirect has the BTB's write port.
+                let allocates = look.allocate && !self.lost && walk.slot < look.words;
+                if allocates && matches!(kind, Kind::Call | Kind::Return) {
+                    self.btb.write(None, Claim::new(end, kind, walk.next));
+                }
+                (walk.slot, walk.seen) = (walk.slot + 1, walk.history);
+            }
+        }
+        Some(())
+    }
+
     /// Follows fetch for `look.words` cycles. Stops at a word that misses the instruction
     /// cache, and returns its line and when it would arrive.
-    #[inline(always)]
     pub(super) fn wander(
         &mut self,
-        path: &mut Path,
+        walk: &mut Walk,
         look: Lookahead,
         icache: &mut Cache,
         code: &Banks,
     ) -> Option<(u32, i8)> {
-        let Path { mut next, mut carry, late, mut history, mut seen } = *path;
-        let (mut slot, mut present) = (u8::from(late), u32::MAX);
-        while slot < look.words {
-            let site = self.scanner.site(next, carry, code)?;
-            let line = icache.line(next);
-            if line != std::mem::replace(&mut present, line) && !icache.hit(line, false) {
-                return Some((line, look.first_arrival + slot as i8));
+        while walk.slot < look.words {
+            let (site, line) =
+                (*self.scanner.site(walk.next, walk.carry, code)?, icache.line(walk.next));
+            if !icache.hit(line, false) {
+                return Some((line, look.first_arrival + walk.slot as i8));
             }
-            let (odd_start, before) = (next & 2 != 0, std::mem::replace(&mut seen, history));
-            (slot, next, carry) = (slot + 1, site.word.wrapping_add(4), site.carry);
-            if site.is_plain() {
-                continue;
-            }
-            let site = *site;
-            let likely = *self.outcome(self.address_hash(site.word), before);
-            let (half, jumps) = site.decisive(likely);
-            let kind = site.kinds[half];
-            if !self.lost && (site.kinds[0] == Kind::Branch || kind == Kind::Branch) {
-                history = history >> 1 | u8::from(likely) << 7;
-                path.history = history;
-            }
-            if jumps {
-                let target = self.known_target(&site, half);
-                let end = site.word + 2 * half as u32;
-                self.move_stack(kind, end);
-                (next, carry) = (target?, 0);
-                if odd_start || self.btb.is_vacant(site.word) {
-                    // In the last cycle, the redirect has the BTB's write port.
-                    let allocates = look.allocate && !self.lost && slot < look.words;
-                    if allocates && matches!(kind, Kind::Call | Kind::Return) {
-                        self.btb.write(None, Claim::new(end, kind, next));
-                    }
-                    (slot, seen) = (slot + 1, history);
-                }
-            }
+            self.pass(&site, look, walk)?;
         }
         None
     }
 
     /// Follows a mispredicted path. Returns when it began to refill the instruction cache, if
     /// it did.
-    #[inline]
-    pub(super) fn go_astray(
+    #[inline(always)]
+    pub(super) fn go_astray<const CHARTED: bool>(
         &mut self,
-        path: &mut Path,
+        path: &Path,
         look: Lookahead,
         icache: &mut Cache,
-        code: &Banks,
+        code: &mut Banks,
     ) -> Option<i8> {
-        let (line, at) = self.wander(path, look, icache, code)?;
+        let (line, at) = match CHARTED {
+            true => self.stride(path, look, icache, code),
+            false => self.wander(&mut path.into(), look, icache, code),
+        }?;
         icache.fill(line, false);
         Some(at)
     }

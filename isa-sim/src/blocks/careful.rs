@@ -1,0 +1,115 @@
+//! The second try at an instruction inside a block, for operations and compiled code alike.
+//!
+//! Each function returns the same node if the block goes on, and else what lies behind its exit.
+
+use super::crossing::{Next, computed, leave};
+use super::graph::{Budget, Graph, Node, Op, Way};
+use crate::Width;
+use crate::instruction::Action;
+use crate::machine::board::Board;
+use crate::memory::{CODE, DIRTY, PRESENT, WATCHED};
+
+/// A load or store in any memory, and with the full cache.
+#[inline(always)]
+pub(super) fn access<'a, const CACHED: bool>(
+    board: &mut Board,
+    graph: &'a Graph,
+    node: &'a Node,
+    (op, action): (&Op, Action),
+    budget: Budget,
+) -> Next<'a> {
+    let address = board.get(op.rs1).wrapping_add(op.imm);
+    let done = match action {
+        Action::Load(width, extend) => {
+            load::<CACHED>(board, op, node, address, width).map(|(value, wait)| {
+                board.registers[usize::from(op.rd)] = extend(value);
+                wait
+            })
+        }
+        Action::Store(width) => store::<CACHED>(board, op, address, width),
+        _ => None,
+    };
+    match done {
+        Some(wait) if wait == board.bus.banks.main.memory.wait_states => Some((node, budget)),
+        Some(data_wait) => {
+            let way = Way::After { index: op.index, latency: 1, data_wait };
+            computed(board, graph, node, way, budget)
+        }
+        None => leave(graph, node, Way::Before(op.index), budget),
+    }
+}
+
+/// A computation whose latency depends on its operands. The operation's `imm` has its index among
+/// the graph's varying instructions, above the latency that the block assumes.
+#[inline(never)]
+pub(super) fn varying<'a>(
+    board: &mut Board,
+    graph: &'a Graph,
+    node: &'a Node,
+    op: &Op,
+    budget: Budget,
+) -> Next<'a> {
+    let insn = &graph.varying[op.imm as usize >> 8];
+    let Action::Compute(eval) = insn.spec().action else {
+        return leave(graph, node, Way::Before(op.index), budget);
+    };
+    let (a, b) = (board.get(op.rs1), insn.second_operand(board.get(op.rs2)));
+    board.registers[usize::from(op.rd)] = eval(a, b);
+    let latency = graph.core.latency(insn, a, b);
+    if latency == op.imm as u8 {
+        return Some((node, budget));
+    }
+    computed(board, graph, node, Way::After { index: op.index, latency, data_wait: 0 }, budget)
+}
+
+/// Returns the value, and the memory's wait states.
+#[inline(always)]
+fn load<const CACHED: bool>(
+    board: &mut Board,
+    op: &Op,
+    node: &Node,
+    address: u32,
+    width: Width,
+) -> Option<(u32, u8)> {
+    let bank = board.bus.banks.find(address)?;
+    let loaded = (bank.load(address, width)?, bank.memory.wait_states);
+    if CACHED {
+        let tables = &mut board.tables;
+        let [last, before] = node.unwritten.map(|loads| (loads >> (op.index & 63)) as u8 & 1);
+        let replays = tables.stores.overlaps(address, width) & (last | before << 1) != 0;
+        if replays || !tables.dcache.hit(tables.dcache.line(address), false) {
+            return None;
+        }
+        note_hit(board, address, PRESENT);
+    }
+    Some(loaded)
+}
+
+/// Returns the memory's wait states.
+#[inline(always)]
+fn store<const CACHED: bool>(board: &mut Board, op: &Op, address: u32, width: Width) -> Option<u8> {
+    let (line, value) = (board.tables.dcache.line(address), board.get(op.rs2));
+    if CACHED && !board.tables.dcache.hit(line, false) {
+        return None;
+    }
+    let bank = board.bus.banks.find_mut(address).filter(|bank| bank.memory.writable)?;
+    bank.marks(address, width).filter(|marks| marks & (CODE | WATCHED) == 0)?;
+    bank.store(address, width, value)?;
+    let wait = bank.memory.wait_states;
+    if CACHED {
+        board.tables.dcache.hit(line, true);
+        board.tables.stores.record(address, width);
+        note_hit(board, address, PRESENT | DIRTY);
+    }
+    Some(wait)
+}
+
+/// Lets later accesses near this one succeed at the first try.
+#[inline(always)]
+fn note_hit(board: &mut Board, address: u32, known: u8) {
+    let main = &mut board.bus.banks.main;
+    if main.marks(address, Width::Byte).is_some_and(|marks| marks & known != known) {
+        let bytes = board.tables.dcache.geometry().line_bytes.min(256);
+        main.change_marks(address & !(bytes - 1), bytes, |marks| marks | known);
+    }
+}

@@ -1,0 +1,124 @@
+//! Loads and stores: at once if they lie in the main bank and hit the cache, else by a helper.
+
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+
+use super::emitter::{Emitter, Operand, RAX, RCX, RDX, asm, home, pinned};
+use super::helpers::Helper;
+use super::layout::{EXPOSED, FOOTPRINTS, MARKS};
+use crate::Width;
+use crate::instruction::Insn;
+use crate::memory::{PRESENT, plain_marks};
+use crate::timing::tables::PAGE_WORD;
+
+impl Emitter<'_> {
+    /// The way through the helper, which ends at `done` with `rax` holding `copied`.
+    fn detour(
+        &mut self,
+        insn: &Insn,
+        op: u32,
+        done: DynamicLabel,
+        copied: Option<u8>,
+    ) -> DynamicLabel {
+        let insn = *insn;
+        self.cold(move |this| {
+            let cached = this.links.graph.cached;
+            let helper = if cached { Helper::CachedAccess } else { Helper::Instruction };
+            this.delegate(helper, &insn, op);
+            copied.into_iter().for_each(|register| this.copy(RAX, Operand::Board(home(register))));
+            asm!(this; jmp =>done);
+        })
+    }
+
+    /// Makes `rdx + rcx` the address of the access's marks.
+    fn find_marks(&mut self, width: Width) {
+        if width == Width::Word {
+            asm!(self; mov rdx, [BYTE rsp + MARKS]);
+        } else {
+            asm!(self
+                ; mov edx, ecx
+                ; shr edx, (4 / width.bytes()).ilog2() as i8
+                ; add rdx, [BYTE rsp + MARKS]
+                ; sub rdx, rcx
+            );
+        }
+    }
+
+    /// Leaves in `rcx` the index of the access among those of its size in the main bank. A
+    /// misaligned address turns into a huge index, so the bounds check refuses it too.
+    fn locate(&mut self, insn: &Insn, width: Width, outside: DynamicLabel) {
+        let (base, size) = self.machine.board.bus.banks.main.extent();
+        self.sum(RCX, self.source(insn.rs1), insn.imm.wrapping_sub(base) as i32);
+        if width != Width::Byte {
+            asm!(self; ror ecx, width.bytes().ilog2() as i8);
+        }
+        asm!(self; cmp ecx, (size / width.bytes()) as i32; jae =>outside);
+    }
+
+    pub fn load(
+        &mut self,
+        insn: &Insn,
+        (op, index): (u32, u8),
+        width: Width,
+        extend: fn(u32) -> u32,
+    ) {
+        let done = self.label();
+        let copied = if pinned(insn.rd).is_some() { self.copied } else { Some(insn.rd) };
+        let detour = self.detour(insn, op, done, copied);
+        if self.links.graph.cached {
+            let (clear, base, offset) = (self.label(), self.source(insn.rs1), insn.imm as i32);
+            let behind_store = self.cold(move |this| {
+                this.sum(RCX, base, offset);
+                for store in [FOOTPRINTS, FOOTPRINTS + 4] {
+                    asm!(this
+                        ; mov edx, [rbx + store]
+                        ; xor edx, ecx
+                        ; test edx, PAGE_WORD as i32
+                        ; jz =>detour
+                    );
+                }
+                asm!(this; jmp =>clear);
+            });
+            let (byte, bit) = (EXPOSED + index as i8 / 8, 1 << (index % 8));
+            asm!(self; test BYTE [BYTE r15 + byte], bit; jnz =>behind_store; =>clear);
+        }
+        self.locate(insn, width, detour);
+        if self.links.graph.cached {
+            self.find_marks(width);
+            asm!(self; test BYTE [rdx + rcx], PRESENT as i8; jz =>detour);
+        }
+        let signed = extend(u32::MAX >> (32 - 8 * width.bytes())) == u32::MAX;
+        self.write(insn.rd, |this, to| match (width, signed) {
+            (Width::Byte, false) => asm!(this; movzx Rd(to), BYTE [rbp + rcx]),
+            (Width::Byte, true) => asm!(this; movsx Rd(to), BYTE [rbp + rcx]),
+            (Width::Half, false) => asm!(this; movzx Rd(to), WORD [rbp + rcx * 2]),
+            (Width::Half, true) => asm!(this; movsx Rd(to), WORD [rbp + rcx * 2]),
+            (Width::Word, _) => asm!(this; mov Rd(to), [rbp + rcx * 4]),
+        });
+        asm!(self; =>done);
+    }
+
+    pub fn store(&mut self, insn: &Insn, op: u32, width: Width) {
+        let (done, cached) = (self.label(), self.links.graph.cached);
+        let detour = self.detour(insn, op, done, self.copied);
+        self.locate(insn, width, detour);
+        self.find_marks(width);
+        asm!(self; cmp BYTE [rdx + rcx], plain_marks(cached) as i8; jne =>detour);
+        let value = self.in_host(self.source(insn.rs2), RDX);
+        match width {
+            Width::Byte => asm!(self; mov [rbp + rcx], Rb(value)),
+            Width::Half => asm!(self; mov [rbp + rcx * 2], Rw(value)),
+            Width::Word => asm!(self; mov [rbp + rcx * 4], Rd(value)),
+        }
+        if cached {
+            self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
+            asm!(self
+                ; mov edx, [rbx + FOOTPRINTS]
+                ; mov [rbx + FOOTPRINTS + 4], edx
+                ; and ecx, 0xfff
+                ; or ecx, (width.bytes() << 12) as i32
+                ; mov [rbx + FOOTPRINTS], ecx
+            );
+        }
+        asm!(self; =>done);
+    }
+}

@@ -1,0 +1,152 @@
+//! The computations that x86-64 has instructions for.
+
+use std::arch::is_x86_feature_detected as host_has;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+
+use super::emitter::{Emitter, Operand, RCX, RDX, apply, asm};
+use super::layout::{STACK_END, STACK_START};
+use crate::instruction::Insn;
+
+impl Emitter<'_> {
+    /// Emits a computation whose `rd` is not x0, or nothing if a helper must do it.
+    pub fn compute(&mut self, insn: &Insn) -> bool {
+        let (rd, a, spec) = (insn.rd, self.source(insn.rs1), insn.spec());
+        let b = match spec.format.has_immediate() {
+            true => Operand::Constant(insn.imm as i32),
+            false => self.source(insn.rs2),
+        };
+        macro_rules! binary {
+            ($name:ident, $commutes:expr, $a:expr, $b:expr) => {
+                self.write(rd, |this, to| {
+                    let b = this.first_operand(to, ($a, $b), $commutes);
+                    apply!(this; $name to, b);
+                })
+            };
+        }
+        macro_rules! shift {
+            ($name:ident $(, $($then:tt)*)?) => {
+                self.write(rd, |this, to| {
+                    if let Operand::Constant(amount) = b {
+                        this.copy(to, a);
+                        asm!(this; $name Rd(to), amount as i8 & 31);
+                    } else {
+                        this.copy(RCX, b);
+                        this.copy(to, a);
+                        asm!(this; $name Rd(to), cl);
+                    }
+                    $(apply!(this; and to, $($then)*);)?
+                })
+            };
+        }
+        // With `a` in `ecx` and `b` in `edx`, code that leaves the result in `ecx`.
+        macro_rules! scratch {
+            ($($code:tt)*) => {{
+                self.copy(RCX, a);
+                self.copy(RDX, b);
+                asm!(self; $($code)*);
+                self.write(rd, |this, to| this.copy(to, Operand::Host(RCX)));
+            }};
+        }
+        macro_rules! unary {
+            ($($code:tt)*) => {{
+                self.copy(RCX, a);
+                asm!(self; $($code)*);
+                self.write(rd, |this, to| this.copy(to, Operand::Host(RCX)));
+            }};
+        }
+        match (spec.name, b) {
+            ("lui", _) => self.set(rd, insn.imm),
+            ("add" | "addi", Operand::Constant(addend)) => {
+                self.write(rd, |this, to| this.sum(to, a, addend));
+            }
+            ("add", _) if a == Operand::Constant(0) => self.write(rd, |this, to| this.copy(to, b)),
+            ("add", _) => binary!(add, true, a, b),
+            ("sub", _) => binary!(sub, false, a, b),
+            ("and" | "andi", _) => binary!(and, true, a, b),
+            ("or" | "ori", _) => binary!(or, true, a, b),
+            ("xor" | "xori", _) => binary!(xor, true, a, b),
+            ("sll" | "slli", _) => shift!(shl),
+            ("srl" | "srli", _) => shift!(shr),
+            ("sra" | "srai", _) => shift!(sar),
+            ("rol", _) => shift!(rol),
+            ("ror" | "rori", _) => shift!(ror),
+            ("bext" | "bexti", _) => shift!(shr, Operand::Constant(1)),
+            ("slt" | "slti" | "sltu" | "sltiu", _) => {
+                self.compare(a, b);
+                match spec.name.ends_with('u') {
+                    true => asm!(self; setb cl),
+                    false => asm!(self; setl cl),
+                }
+                self.write(rd, |this, to| asm!(this; movzx Rd(to), cl));
+            }
+            ("mul", _) => self.write(rd, |this, to| {
+                let b = this.first_operand(to, (a, b), true);
+                let b = this.in_host(b, RDX);
+                asm!(this; imul Rd(to), Rd(b));
+            }),
+            ("mulhu", _) => scratch!(imul rcx, rdx; shr rcx, 32),
+            ("mulhsu", _) => scratch!(movsxd rcx, ecx; imul rcx, rdx; shr rcx, 32),
+            ("mulh", _) => scratch!(movsxd rcx, ecx; movsxd rdx, edx; imul rcx, rdx; shr rcx, 32),
+            ("sh1add", _) => scratch!(lea ecx, [rdx + rcx * 2]),
+            ("sh2add", _) => scratch!(lea ecx, [rdx + rcx * 4]),
+            ("sh3add", _) => scratch!(lea ecx, [rdx + rcx * 8]),
+            ("andn", _) => scratch!(not edx; and ecx, edx),
+            ("orn", _) => scratch!(not edx; or ecx, edx),
+            ("xnor", _) => scratch!(not edx; xor ecx, edx),
+            ("min", _) => scratch!(cmp ecx, edx; cmovg ecx, edx),
+            ("minu", _) => scratch!(cmp ecx, edx; cmova ecx, edx),
+            ("max", _) => scratch!(cmp ecx, edx; cmovl ecx, edx),
+            ("maxu", _) => scratch!(cmp ecx, edx; cmovb ecx, edx),
+            ("pack", _) => scratch!(movzx ecx, cx; shl edx, 16; or ecx, edx),
+            ("packh", _) => scratch!(movzx ecx, cl; movzx edx, dl; shl edx, 8; or ecx, edx),
+            ("bclr" | "bclri", _) => scratch!(btr ecx, edx),
+            ("binv" | "binvi", _) => scratch!(btc ecx, edx),
+            ("bset" | "bseti", _) => scratch!(bts ecx, edx),
+            ("czero.eqz", _) => scratch!(test edx, edx; cmovz ecx, edx),
+            ("czero.nez", _) => scratch!(test edx, edx; mov edx, 0; cmovnz ecx, edx),
+            ("clz", _) => unary!(lea rcx, [rcx + rcx + 1]; bsr rdx, rcx; mov ecx, 32; sub ecx, edx),
+            ("ctz", _) => unary!(bts rcx, 32; bsf rcx, rcx),
+            ("cpop", _) if host_has!("popcnt") => unary!(popcnt ecx, ecx),
+            ("sext.b", _) => unary!(movsx ecx, cl),
+            ("sext.h", _) => unary!(movsx ecx, cx),
+            ("zext.h", _) => unary!(movzx ecx, cx),
+            ("rev8", _) => unary!(bswap ecx),
+            (name @ ("clmul" | "clmulr" | "clmulh"), _) if host_has!("pclmulqdq") => scratch!(
+                movd xmm0, ecx; movd xmm1, edx; pclmulqdq xmm0, xmm1, 0; movq rcx, xmm0;
+                shr rcx, match name { "clmul" => 0, "clmulr" => 31, _ => 32 };
+                mov ecx, ecx
+            ),
+            _ => return self.derive(insn, a, b),
+        }
+        true
+    }
+
+    /// Puts one operand in `to`, and returns where the other then is.
+    fn first_operand(&mut self, to: u8, (a, b): (Operand, Operand), commutes: bool) -> Operand {
+        let (a, b) = match b == Operand::Host(to) && a != b {
+            true if commutes => (b, a),
+            true => {
+                self.copy(RCX, b);
+                (a, Operand::Host(RCX))
+            }
+            false => (a, b),
+        };
+        self.copy(to, a);
+        b
+    }
+
+    /// An `addi` that lowers `sp`. The stepper notes it if the stack has never been so deep.
+    pub fn allocate(&mut self, insn: &Insn, index: u8) {
+        let deeper = self.cold(move |this| this.leave_before(index));
+        self.copy(RCX, self.source(insn.rs1));
+        asm!(self
+            ; cmp ecx, [rbx + STACK_END]
+            ; ja =>deeper
+            ; add ecx, insn.imm as i32
+            ; cmp ecx, [rbx + STACK_START]
+            ; jb =>deeper
+        );
+        self.write(insn.rd, |this, to| this.copy(to, Operand::Host(RCX)));
+    }
+}

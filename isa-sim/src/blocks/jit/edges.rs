@@ -1,0 +1,236 @@
+//! The ends of blocks: paying for an edge, and going on at its end.
+
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+
+use super::emitter::{Emitter, RAX, RCX, asm};
+use super::helpers::Helper;
+use super::layout::{self, *};
+use super::routines::Routine;
+use crate::Ext;
+use crate::blocks::graph::{Direct, SPREAD, Way};
+use crate::instruction::Insn;
+use crate::timing::Steer;
+use crate::timing::cache::{FILTER, SLOT_SHIFT, slot};
+
+impl Emitter<'_> {
+    pub fn straight(&mut self, last: &Insn) {
+        self.cross(false, last.fall_through(), true);
+    }
+
+    pub fn branch(&mut self, insn: &Insn) {
+        if self.tables.predictor.is_present() {
+            return self.predicted_branch(insn);
+        }
+        self.either_way(insn, |this, taken, to, is_last| {
+            this.cross(taken, to, is_last);
+        });
+    }
+
+    /// Decides a branch, and has `side` emit each outcome, given where it leads and whether no
+    /// more of the block's code follows. May change `edx`.
+    pub fn either_way(&mut self, insn: &Insn, mut side: impl FnMut(&mut Self, bool, u32, bool)) {
+        let other = self.label();
+        self.compare(self.source(insn.rs1), self.source(insn.rs2));
+        // The side that comes first needs no jump of the host, and the last may run into its block.
+        let first_is_taken = self.behind != Some(insn.target());
+        let equal = matches!(insn.spec().name, "beq" | "bge" | "bgeu") != first_is_taken;
+        match (insn.spec().name, equal) {
+            ("beq" | "bne", true) => asm!(self; je =>other),
+            ("beq" | "bne", false) => asm!(self; jne =>other),
+            ("blt" | "bge", true) => asm!(self; jge =>other),
+            ("blt" | "bge", false) => asm!(self; jl =>other),
+            (_, true) => asm!(self; jae =>other),
+            (_, false) => asm!(self; jb =>other),
+        }
+        let to = |taken| if taken { insn.target() } else { insn.fall_through() };
+        side(self, first_is_taken, to(first_is_taken), false);
+        asm!(self; =>other);
+        side(self, !first_is_taken, to(!first_is_taken), true);
+    }
+
+    pub fn jal(&mut self, insn: &Insn) {
+        let target = insn.target();
+        self.set(insn.rd, insn.fall_through());
+        if self.tables.predictor.is_present() {
+            let otherwise = self.cold(move |this| this.call_and_go(Helper::Jal, Some(target)));
+            self.predicted_jump(insn, otherwise);
+        }
+        self.cross(true, target, true);
+    }
+
+    pub fn jalr(&mut self, insn: &Insn, index: u8) {
+        let unusual = self.cold(move |this| this.leave_before(index));
+        self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
+        asm!(self; and ecx, -2; cmp ecx, insn.pc as i32; je =>unusual);
+        if !self.machine.isa.has(Ext::C) {
+            asm!(self; test cl, 2; jnz =>unusual);
+        }
+        self.set(insn.rd, insn.fall_through());
+        if self.tables.predictor.is_present() {
+            let otherwise = self.cold(|this| this.call_and_go(Helper::Jalr, None));
+            self.predicted_jump(insn, otherwise);
+            self.cross_computed(Steer::Hit, Helper::Hit);
+        } else {
+            self.cross_computed(Steer::Wrong, Helper::Wrong);
+        }
+    }
+
+    /// Jumps unless the line in a host register is known to be cached. Changes `edx`.
+    pub fn check_line(&mut self, line: u8, absent: DynamicLabel) {
+        asm!(self
+            ; mov edx, Rd(line)
+            ; shr edx, SLOT_SHIFT as i8
+            ; and edx, FILTER as i32 - 1
+            ; cmp Rd(line), [rbx + rdx * 4 + CODE_PRESENT]
+            ; jne =>absent
+        );
+    }
+
+    /// The lines of the instruction at `pc`, or those that it may have if it is not known yet.
+    fn lines_at(&self, pc: u32) -> [u32; 2] {
+        let first = self.links.block_at(pc).and_then(|block| block.insns.first());
+        let last_half = first.map_or(pc.wrapping_add(2), Insn::last_half);
+        [pc, last_half].map(|address| self.tables.icache.line(address))
+    }
+
+    /// Follows one of the node's own edges, to the block at `pc`.
+    pub fn cross(&mut self, taken: bool, pc: u32, is_last: bool) {
+        let (way, [first, last]) = (Direct::right(taken), self.lines_at(pc));
+        let mut lines = vec![first, last];
+        lines.dedup();
+        lines.retain(|&line| self.links.graph.cached && line != self.line);
+        let usual = self.usual_end(way);
+        if lines != [last] || self.tables.icache.geometry().ways == 0 {
+            self.follow(way, pc, &lines, usual);
+            return self.go_or_fall(pc, is_last);
+        }
+        let routine = Routine::Refill { taken, second: last != first };
+        let (routine, exit) = (self.routine(routine), self.routine(Routine::Exit));
+        let side = move |this: &mut Self, hits: bool| match hits {
+            true => this.follow(way, pc, &[], usual),
+            false => asm!(this; mov ecx, last as i32; call =>routine; test r15, r15; jz =>exit),
+        };
+        // A block that mostly misses is in code that does not fit the cache.
+        let hits = self.typical.miss == [false; 2];
+        let seldom = self.cold(move |this| {
+            side(this, !hits);
+            this.go(Some(pc));
+        });
+        asm!(self; cmp DWORD [rbx + CODE_PRESENT + 4 * slot(last) as i32], last as i32);
+        match hits {
+            true => asm!(self; jne =>seldom),
+            false => asm!(self; je =>seldom),
+        }
+        side(self, hits);
+        self.go_or_fall(pc, is_last);
+    }
+
+    /// The node that nearly all of the block's passes this way have led to. A predicted branch
+    /// has enough else to do while that is loaded.
+    fn usual_end(&self, way: Direct) -> Option<u32> {
+        let (links, usual) = (self.links, self.typical.edges[way as usize].node);
+        let (mut agreeing, mut all) = (0, 0);
+        for &id in &links.block_at(self.typical.pc).filter(|_| !self.typical.predicted)?.nodes {
+            let node = &links.graph.nodes[id as usize];
+            let passes = links.direct_passes(node)[way as usize];
+            agreeing += if node.edges[way as usize].node == usual { passes } else { 0 };
+            all += passes;
+        }
+        (8 * agreeing > 7 * all).then_some(usual)
+    }
+
+    /// Pays for the edge and finds its end, if these lines are cached.
+    fn follow(&mut self, way: Direct, pc: u32, lines: &[u32], usual: Option<u32>) {
+        let (edge, in_full) = (layout::edge(way), self.label());
+        let unpaid = self.cold(move |this| {
+            asm!(this; sub r14, [BYTE r15 + edge + COST]; =>in_full; mov ecx, way as i32);
+            this.call_and_go(Helper::Direct, Some(pc));
+        });
+        for &line in lines {
+            let place = CODE_PRESENT + 4 * slot(line) as i32;
+            asm!(self; cmp DWORD [rbx + place], line as i32; jne =>in_full);
+        }
+        asm!(self; add r14, [BYTE r15 + edge + COST]; js =>unpaid; inc DWORD [BYTE r15 + edge + COUNT]);
+        if let Some(usual) = usual {
+            // With a branch in the place of a load, short blocks need not wait for each other.
+            let found = self.label();
+            let other = self.cold(move |this| {
+                asm!(this; imul r15d, [BYTE r15 + edge + TO], NODE_SIZE; jmp =>found);
+            });
+            asm!(self
+                ; cmp DWORD [BYTE r15 + edge + TO], usual as i32
+                ; jne =>other
+                ; mov r15d, usual as i32 * NODE_SIZE
+                ; =>found
+            );
+        } else {
+            asm!(self; imul r15d, [BYTE r15 + edge + TO], NODE_SIZE);
+        }
+        asm!(self; add r15, [BYTE rsp + NODES]);
+    }
+
+    fn go_or_fall(&mut self, pc: u32, is_last: bool) {
+        if !is_last || self.behind != Some(pc) {
+            self.go(Some(pc));
+        }
+    }
+
+    /// Follows the edge of a jump to the address in `ecx`.
+    fn cross_computed(&mut self, steer: Steer, helper: Helper) {
+        let in_full = self.label();
+        let unpaid = self.cold(move |this| {
+            asm!(this; sub r14, [BYTE rdx + COMPUTED_EDGE + COST]; =>in_full);
+            this.call_and_go(helper, None);
+        });
+        if self.links.graph.cached {
+            // The last halfword of a line may begin an instruction that lies in two.
+            let mask = self.tables.icache.line(u32::MAX) as i32;
+            asm!(self; lea eax, [rcx + 2]; test eax, !mask; jz =>in_full; and eax, mask);
+            self.check_line(RAX, in_full);
+        }
+        let kind = Way::kind(steer, true) as i32;
+        let [by_source, by_target] = SPREAD.map(|factor| factor as i32);
+        asm!(self
+            ; imul eax, [r15 + ID], by_source << Way::KIND_BITS
+            ; imul edx, ecx, by_target
+            ; lea edx, [rax + rdx + kind.wrapping_mul(by_source)]
+            ; shr edx, HASH_SHIFT
+            ; shl edx, COMPUTED_SHIFT
+            ; add rdx, [BYTE rsp + COMPUTED_EDGES]
+            ; cmp ecx, [BYTE rdx + KEY]
+            ; jne =>in_full
+            ; imul eax, [r15 + ID], 1 << Way::KIND_BITS
+            ; or eax, kind
+            ; cmp eax, [BYTE rdx + KEY + 4]
+            ; jne =>in_full
+            ; add r14, [BYTE rdx + COMPUTED_EDGE + COST]
+            ; js =>unpaid
+            ; inc DWORD [BYTE rdx + COMPUTED_EDGE + COUNT]
+            ; imul r15d, [BYTE rdx + COMPUTED_EDGE + TO], NODE_SIZE
+            ; add r15, [BYTE rsp + NODES]
+        );
+        self.go(None);
+    }
+
+    /// Calls what ends the block. If that finds a node, goes on in it.
+    pub fn call_and_go(&mut self, routine: impl Into<Routine>, pc: Option<u32>) {
+        let (routine, exit) = (self.routine(routine), self.routine(Routine::Exit));
+        asm!(self; call =>routine; test r15, r15; jz =>exit);
+        self.go(pc);
+    }
+
+    /// Jumps to the code of the node, which is at `pc` if that is known.
+    pub fn go(&mut self, pc: Option<u32>) {
+        match pc.and_then(|pc| self.code_at(pc)) {
+            Some(code) => asm!(self; jmp =>code),
+            None => asm!(self; mov eax, [r15 + CODE]; add rax, [BYTE rsp + ARENA]; jmp rax),
+        }
+    }
+
+    fn code_at(&mut self, pc: u32) -> Option<DynamicLabel> {
+        self.batch.get(&pc).copied().or_else(|| {
+            let code = self.links.block_at(pc).map(|block| block.code).filter(|&code| code != 0)?;
+            Some(self.earlier(code))
+        })
+    }
+}

@@ -1,0 +1,290 @@
+//! Turns blocks into code, and keeps track of where the guest's registers are.
+//!
+//! | Host | Holds |
+//! |---|---|
+//! | `rbx`, `rbp` | the board, and the main bank's words |
+//! | `r14`, `r15` | the budget, and the node |
+//! | `rsi`, `rdi`, `r8` to `r13` | `a0` to `a7`, which compilers use first |
+//! | `rax` | often a copy of the last other guest register that was written |
+//! | `rcx`, `rdx` | nothing from one instruction to the next |
+
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{AssemblyOffset, DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
+use rustc_hash::FxHashMap;
+
+use super::helpers::Helper;
+use super::layout::REGISTERS;
+use super::routines::{Routine, Routines};
+use crate::blocks::graph::Node;
+use crate::blocks::links::Links;
+use crate::blocks::translate::Block;
+use crate::instruction::{Action, Insn};
+use crate::timing::tables::Tables;
+use crate::{Machine, stack};
+
+macro_rules! asm {
+    ($emitter:expr; $($code:tt)*) => {
+        dynasmrt::dynasm!($emitter.out; .arch x64; $($code)*)
+    };
+}
+
+/// An instruction on a host register and an [`Operand`].
+macro_rules! apply {
+    ($emitter:expr; $name:ident $to:expr, $from:expr) => {{
+        let to: u8 = $to;
+        match $from {
+            Operand::Host(from) => asm!($emitter; $name Rd(to), Rd(from)),
+            Operand::Board(at) => asm!($emitter; $name Rd(to), DWORD [BYTE rbx + at]),
+            Operand::Constant(value) => match i8::try_from(value) {
+                Ok(small) => asm!($emitter; $name Rd(to), BYTE small as _),
+                Err(_) => asm!($emitter; $name Rd(to), DWORD value),
+            },
+        }
+    }};
+}
+
+pub(super) use {apply, asm};
+
+pub(super) const RAX: u8 = 0;
+pub(super) const RCX: u8 = 1;
+pub(super) const RDX: u8 = 2;
+/// The guest registers that live in the host's, each this much lower in number.
+pub(super) const PINNED: std::ops::Range<u8> = 10..18;
+const PIN_DISTANCE: u8 = 4;
+
+pub(super) fn pinned(register: u8) -> Option<u8> {
+    PINNED.contains(&register).then(|| register - PIN_DISTANCE)
+}
+
+pub(super) fn home(register: u8) -> i8 {
+    REGISTERS + 4 * (register & 31) as i8
+}
+
+/// Where a value is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operand {
+    Host(u8),
+    Board(i8),
+    Constant(i32),
+}
+
+type Cold<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
+
+pub(super) struct Emitter<'a> {
+    pub out: VecAssembler<X64Relocation>,
+    pub links: &'a Links,
+    pub machine: &'a Machine,
+    pub tables: &'a Tables,
+    /// Where in the arena this code will lie.
+    origin: usize,
+    pub routines: Vec<DynamicLabel>,
+    /// The blocks that are being compiled together, by address.
+    pub batch: FxHashMap<u32, DynamicLabel>,
+    /// The address of the block whose code comes next.
+    pub behind: Option<u32>,
+    /// The line of the instruction cache that the current block ends in.
+    pub line: u32,
+    /// The current block's busiest node. Code is arranged for it, and is right for all.
+    pub typical: &'a Node,
+    /// The guest register that `rax` holds.
+    pub copied: Option<u8>,
+    cold: Vec<(DynamicLabel, Cold<'a>)>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        links: &'a Links,
+        machine: &'a Machine,
+        origin: usize,
+        routines: Option<&Routines>,
+    ) -> Self {
+        let mut emitter = Self {
+            out: VecAssembler::new(0),
+            links,
+            machine,
+            tables: &machine.board.tables,
+            origin,
+            routines: Vec::new(),
+            batch: FxHashMap::default(),
+            behind: None,
+            line: 0,
+            typical: &links.graph.nodes[0],
+            copied: None,
+            cold: Vec::new(),
+        };
+        emitter.routines = match routines {
+            Some(Routines(offsets)) => offsets.iter().map(|&at| emitter.earlier(at)).collect(),
+            None => (0..Routine::COUNT).map(|_| emitter.label()).collect(),
+        };
+        emitter
+    }
+
+    pub fn label(&mut self) -> DynamicLabel {
+        self.out.new_dynamic_label()
+    }
+
+    /// A label for code that is in the arena.
+    pub fn earlier(&mut self, offset: u32) -> DynamicLabel {
+        let (label, from_here) = (self.label(), (offset as usize).wrapping_sub(self.origin));
+        let defined = self.out.labels_mut().define_dynamic(label, AssemblyOffset(from_here));
+        defined.map_or_else(|_| unreachable!("the label is new"), |()| label)
+    }
+
+    pub fn routine(&self, routine: impl Into<Routine>) -> DynamicLabel {
+        self.routines[routine.into().index()]
+    }
+
+    /// A label for code that seldom runs, which is put behind all the rest.
+    pub fn cold(&mut self, emit: impl FnOnce(&mut Self) + 'a) -> DynamicLabel {
+        let label = self.label();
+        self.cold.push((label, Box::new(emit)));
+        label
+    }
+
+    /// The code, and where each routine begins.
+    pub fn finish(mut self) -> Option<(Vec<u8>, Routines)> {
+        while !self.cold.is_empty() {
+            for (label, emit) in std::mem::take(&mut self.cold) {
+                asm!(self; =>label);
+                emit(&mut self);
+            }
+        }
+        let offset = |&label| Some(self.out.labels().resolve_dynamic(label).ok()?.0 as u32);
+        let routines = self.routines.iter().map(offset).collect::<Option<_>>()?;
+        let code = self.out.finalize();
+        debug_assert!(code.is_ok(), "{code:?}");
+        Some((code.ok()?, Routines(routines)))
+    }
+
+    /// The code of these blocks, and where in the arena each begins.
+    pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<u32>)> {
+        let blocks: Vec<_> = ids.iter().map(|&id| &self.links.blocks[id as usize]).collect();
+        self.batch = blocks.iter().map(|block| (block.pc, self.out.new_dynamic_label())).collect();
+        let mut starts = Vec::new();
+        for (at, block) in blocks.iter().enumerate() {
+            self.behind = blocks.get(at + 1).map(|next| next.pc);
+            starts.push((self.origin + self.out.offset().0) as u32);
+            let label = self.batch[&block.pc];
+            asm!(self; =>label);
+            self.block(block);
+        }
+        self.behind = None;
+        Some((self.finish()?.0, starts))
+    }
+
+    fn block(&mut self, block: &'a Block) {
+        let Some(last) = block.insns.last() else { return };
+        (self.copied, self.line) = (None, self.tables.icache.line(last.last_half()));
+        let nodes = block.nodes.iter().map(|&id| &self.links.graph.nodes[id as usize]);
+        let passes = |node: &&Node| self.links.direct_passes(node).into_iter().sum::<u64>();
+        self.typical = nodes.max_by_key(passes).unwrap_or(self.typical);
+        for (index, insn) in block.insns.iter().enumerate() {
+            let (op, index) = (block.first_op + index as u32, index as u8);
+            match insn.spec().action {
+                Action::Jal => self.jal(insn),
+                Action::Jalr => self.jalr(insn, index),
+                Action::Branch(_) => self.branch(insn),
+                Action::Load(width, extend) => self.load(insn, (op, index), width, extend),
+                Action::Store(width) => self.store(insn, op, width),
+                Action::Auipc => self.set(insn.rd, insn.target()),
+                _ if stack::can_allocate(insn, &self.machine.board.bus.banks) => {
+                    self.allocate(insn, index);
+                }
+                _ if self.machine.core.latency_varies(insn) => {
+                    self.delegate(Helper::Varying, insn, op);
+                }
+                _ if insn.rd == 0 || self.compute(insn) => {}
+                _ => self.delegate(Helper::Instruction, insn, op),
+            }
+        }
+        if block.stops {
+            self.leave_before(block.insns.len() as u8);
+        } else if !last.is_control() {
+            self.straight(last);
+        }
+    }
+
+    /// Has a helper run an instruction, after which the block may have been left.
+    pub fn delegate(&mut self, helper: Helper, insn: &Insn, op: u32) {
+        let (helper, onward) = (self.routine(helper), self.routine(Routine::Onward));
+        let arg = (op << 8 | u32::from(insn.row)) as i32;
+        asm!(self; mov ecx, arg; call =>helper; jne =>onward);
+        self.copied = None;
+    }
+
+    /// Hands the block's instruction with this index to the stepper.
+    pub fn leave_before(&mut self, index: u8) {
+        let (helper, exit) = (self.routine(Helper::Before), self.routine(Routine::Exit));
+        asm!(self; mov ecx, i32::from(index); call =>helper; jmp =>exit);
+    }
+
+    pub fn source(&self, register: u8) -> Operand {
+        match pinned(register) {
+            Some(host) => Operand::Host(host),
+            None if register == 0 => Operand::Constant(0),
+            None if self.copied == Some(register) => Operand::Host(RAX),
+            None => Operand::Board(home(register)),
+        }
+    }
+
+    /// Leaves the flags as they are.
+    pub fn copy(&mut self, to: u8, from: Operand) {
+        match from {
+            Operand::Host(from) if from == to => {}
+            Operand::Host(from) => asm!(self; mov Rd(to), Rd(from)),
+            Operand::Board(at) => asm!(self; mov Rd(to), [BYTE rbx + at]),
+            Operand::Constant(value) => asm!(self; mov Rd(to), value),
+        }
+    }
+
+    /// The host register that a value is in, which is `spare` if it was in none.
+    pub fn in_host(&mut self, value: Operand, spare: u8) -> u8 {
+        let host = if let Operand::Host(host) = value { host } else { spare };
+        self.copy(host, value);
+        host
+    }
+
+    /// Sets a host register to a sum.
+    pub fn sum(&mut self, to: u8, value: Operand, addend: i32) {
+        match (value, i8::try_from(addend)) {
+            (Operand::Constant(value), _) => {
+                self.copy(to, Operand::Constant(value.wrapping_add(addend)));
+            }
+            (_, Ok(0)) => self.copy(to, value),
+            (Operand::Host(from), Ok(small)) if from != to => {
+                asm!(self; lea Rd(to), [BYTE Rq(from) + small]);
+            }
+            (Operand::Host(from), _) if from != to => asm!(self; lea Rd(to), [Rq(from) + addend]),
+            _ => {
+                self.copy(to, value);
+                apply!(self; add to, Operand::Constant(addend));
+            }
+        }
+    }
+
+    /// Gives `emit` the host register in which to leave the new value of `rd`.
+    pub fn write(&mut self, rd: u8, emit: impl FnOnce(&mut Self, u8)) {
+        emit(self, pinned(rd).unwrap_or(RAX));
+        if pinned(rd).is_none() {
+            self.copied = Some(rd).filter(|&rd| rd != 0);
+            if rd != 0 {
+                asm!(self; mov [BYTE rbx + home(rd)], eax);
+            }
+        }
+    }
+
+    pub fn set(&mut self, rd: u8, value: u32) {
+        if rd != 0 {
+            self.write(rd, |this, to| this.copy(to, Operand::Constant(value as i32)));
+        }
+    }
+
+    /// Sets the flags. May change `edx`.
+    pub fn compare(&mut self, a: Operand, b: Operand) {
+        let a = self.in_host(a, RDX);
+        match b {
+            Operand::Constant(0) => asm!(self; test Rd(a), Rd(a)),
+            _ => apply!(self; cmp a, b),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Compiles the blocks that run often to x86-64.
+//!
+//! A block is compiled once, for all its nodes. Its code reads costs and successors from the node,
+//! as the operations do, so it holds no timing and is never changed.
+
+mod access;
+mod arithmetic;
+mod derived;
+mod edges;
+mod emitter;
+mod helpers;
+mod layout;
+mod native;
+mod predicted;
+mod refill;
+mod routines;
+
+use self::emitter::Emitter;
+use self::native::Arena;
+use self::routines::Routines;
+use super::crossing::Next;
+use super::graph::{Budget, Graph, Node, Op};
+use super::links::Links;
+use super::{CHAIN_CYCLES, exits};
+use crate::machine::board::Board;
+use crate::{Engine, Machine};
+
+/// Compiling a block costs about as much as it saves in 100 runs. Once any block has run `HOT`
+/// times, all that have run `WARM` times are compiled with it, so that they join up.
+const HOT: u64 = 256;
+const WARM: u64 = 32;
+/// The instructions between two looks at how often blocks have run. The wait grows while a look
+/// finds nothing, and with the work that a look takes.
+const SHORTEST_WAIT: u64 = 1 << 16;
+const LONGEST_WAIT: u64 = 1 << 21;
+const WAIT_PER_LINK: u64 = 128;
+
+/// What to compile, and when.
+pub(super) struct Jit {
+    /// Replaces the thresholds.
+    forced: Option<u8>,
+    next_review: u64,
+    wait: u64,
+    /// How many blocks there were at the last review.
+    reviewed: usize,
+    code: Option<(Arena, Routines)>,
+}
+
+impl Jit {
+    pub fn new(engine: Engine) -> Option<Self> {
+        let forced = match engine {
+            Engine::Step | Engine::Blocks => return None,
+            Engine::Jit => None,
+            Engine::JitAfter(runs) => Some(runs),
+        };
+        let mut jit = Self { forced, next_review: 0, wait: SHORTEST_WAIT, reviewed: 0, code: None };
+        jit.restart(0);
+        Some(jit)
+    }
+
+    /// Forgets all code.
+    pub fn restart(&mut self, instructions: u64) {
+        (self.code, self.reviewed, self.wait) = (None, 0, SHORTEST_WAIT);
+        self.schedule(instructions, 0);
+    }
+
+    fn schedule(&mut self, instructions: u64, links: usize) {
+        let usual = self.wait.max(WAIT_PER_LINK * links as u64);
+        self.next_review = instructions + if self.forced.is_some() { 400 } else { usual };
+    }
+
+    #[inline]
+    pub fn is_due(&self, instructions: u64, blocks: usize) -> bool {
+        instructions >= self.next_review || self.forced == Some(0) && blocks > self.reviewed
+    }
+
+    /// Compiles nothing more until it is restarted.
+    fn give_up(&mut self) {
+        (self.next_review, self.reviewed) = (u64::MAX, usize::MAX);
+    }
+
+    /// The blocks to compile now, in order of address.
+    fn choose(&self, links: &Links) -> Vec<u32> {
+        let (hot, warm) = self.forced.map_or((HOT, WARM), |runs| (runs.into(), runs.into()));
+        let runs = if hot > 0 { links.runs() } else { Vec::new() };
+        let runs = |id: u32| runs.get(id as usize).copied().unwrap_or(0);
+        let first = if hot > 0 { 0 } else { self.reviewed };
+        let mut chosen: Vec<_> = (first as u32..links.blocks.len() as u32)
+            .filter(|&id| {
+                let block = &links.blocks[id as usize];
+                runs(id) >= warm && block.code == 0 && !block.insns.is_empty()
+            })
+            .collect();
+        if !chosen.iter().any(|&id| runs(id) >= hot) {
+            chosen.clear();
+        }
+        chosen.sort_unstable_by_key(|&id| links.blocks[id as usize].pc);
+        chosen
+    }
+}
+
+/// Compiles what has become hot since the last time.
+#[inline(never)]
+pub(super) fn review(links: &mut Links, machine: &mut Machine) {
+    let Some(mut jit) = links.graph.jit.take() else { return };
+    let chosen = jit.choose(links);
+    jit.reviewed = links.blocks.len();
+    jit.wait = if chosen.is_empty() { LONGEST_WAIT.min(2 * jit.wait) } else { SHORTEST_WAIT };
+    jit.schedule(machine.instructions, links.links.len());
+    // In parts, which bounds the assembler's memory and lets the arena fill up.
+    for part in chosen.chunks(2048) {
+        if compile(&mut jit.code, part, links, machine).is_none() {
+            jit.give_up();
+            break;
+        }
+    }
+    links.graph.jit = Some(jit);
+}
+
+/// Changes nothing if the arena is full, or the system refuses executable memory.
+fn compile(
+    code: &mut Option<(Arena, Routines)>,
+    ids: &[u32],
+    links: &mut Links,
+    machine: &Machine,
+) -> Option<()> {
+    if code.is_none() {
+        let mut arena = Arena::new(&machine.board)?;
+        let (bytes, routines) = Emitter::new(links, machine, 0, None).assemble_routines()?;
+        arena.append(&bytes)?;
+        *code = Some((arena, routines));
+    }
+    let (arena, routines) = code.as_mut().filter(|(arena, _)| arena.fits(&machine.board))?;
+    let (bytes, starts) =
+        Emitter::new(links, machine, arena.end(), Some(routines)).assemble(ids)?;
+    arena.append(&bytes)?;
+    for (&id, start) in ids.iter().zip(starts) {
+        let block = &mut links.blocks[id as usize];
+        block.code = start;
+        links.graph.ops[block.first_op as usize].run = enter;
+        block.nodes.iter().for_each(|&node| links.graph.nodes[node as usize].code = start);
+    }
+    Some(())
+}
+
+/// Takes the place of a compiled block's first operation.
+fn enter(board: &mut Board, _: &[Op], graph: &Graph, node: &Node, budget: Budget) {
+    let Some((arena, _)) = graph.jit.as_ref().and_then(|jit| jit.code.as_ref()) else {
+        unreachable!("operations and code are thrown away together")
+    };
+    let next = Next::from(arena.run(board, graph, node, budget)).and_then(|(node, budget)| {
+        let excess = budget.cycles().saturating_sub(CHAIN_CYCLES as u32);
+        graph.withheld.set(graph.withheld.get() + excess);
+        Some((node, budget.spend(Budget::cost(excess, 0))?))
+    });
+    exits::go(board, graph, next);
+}

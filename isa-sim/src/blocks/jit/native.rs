@@ -1,0 +1,138 @@
+//! Executable memory, and the call into it. This is all of the compiler's `unsafe` code.
+//!
+//! The arena's invariants:
+//!
+//! 1. It is one private mapping of [`CAPACITY`] bytes. The pages below `end` can be read and
+//!    executed, and the others read and written. A page changes once, from the second kind to the
+//!    first, so none is ever writable and executable, and code never changes.
+//! 2. It holds only what the [`Emitter`](super::Emitter) made: first the routines, then blocks.
+//!    Every `code` of a node in the graph that owns it is 0 or the start of that node's block.
+//!
+//! What that code may do:
+//!
+//! 3. It follows the System V convention, and calls only the functions in `helpers`, with the
+//!    board and graph that it was given and one of that graph's nodes.
+//! 4. It reaches guest memory only in the main bank, after comparing the offset with the size
+//!    that the bank had when the arena was made. It indexes the instruction cache by the
+//!    geometry that that had. [`Arena::run`] checks that neither has changed.
+//! 5. It reaches the board and the graph only at the offsets in `layout`, where the types are
+//!    checked. An index into a table there is masked, or is of a type too small to leave it, or is
+//!    one that Rust keeps in range: an edge's node, a slot of the BTB, a history's hash and the top
+//!    of the return stack. Of the graph, it writes only an edge's count, which is a `Cell`.
+#![allow(unsafe_code)]
+
+use std::ptr;
+
+use super::helpers::Onward;
+use super::routines::ENTRY;
+use crate::blocks::crossing::leave;
+use crate::blocks::graph::{Budget, Computed, Graph, Node, Way};
+use crate::machine::board::Board;
+use crate::timing::core;
+
+/// Only the pages that are written take memory.
+const CAPACITY: usize = 16 << 20;
+const PAGE: usize = 4096;
+
+/// The addresses that compiled code starts from.
+#[repr(C)]
+pub(super) struct Frame {
+    pub graph: *const Graph,
+    pub nodes: *const Node,
+    pub computed: *const Computed,
+    pub marks: *const u8,
+    pub sets: *mut u32,
+    pub code: *const u8,
+    pub ram: *mut u32,
+}
+
+pub(super) struct Arena {
+    start: usize,
+    end: usize,
+    shape: Shape,
+}
+
+/// The main bank's base and size, and the instruction cache's geometry.
+type Shape = ((u32, u32), core::Cache);
+
+#[inline(always)]
+fn shape(board: &Board) -> Shape {
+    (board.bus.banks.main.extent(), board.tables.icache.geometry())
+}
+
+impl Arena {
+    pub fn new(board: &Board) -> Option<Self> {
+        let (access, kind) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new mapping at an address of the system's choice touches nothing that exists.
+        let start = unsafe { libc::mmap(ptr::null_mut(), CAPACITY, access, kind, -1, 0) };
+        let shape = shape(board);
+        (start != libc::MAP_FAILED).then(|| Self {
+            start: start.expose_provenance(),
+            end: 0,
+            shape,
+        })
+    }
+
+    fn at(&self, offset: usize) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.start + offset)
+    }
+
+    /// The offset at which the next code will lie.
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
+    /// Whether its code is right for this board.
+    #[inline]
+    pub fn fits(&self, board: &Board) -> bool {
+        shape(board) == self.shape
+    }
+
+    /// Adds code on pages of its own.
+    pub fn append(&mut self, code: &[u8]) -> Option<()> {
+        let (to, len) = (self.at(self.end), code.len().next_multiple_of(PAGE));
+        if len > CAPACITY - self.end {
+            return None;
+        }
+        // SAFETY: these pages are inside the mapping, and writable, and nothing refers to them (1).
+        let refused = unsafe {
+            ptr::copy_nonoverlapping(code.as_ptr(), to, code.len());
+            libc::mprotect(to.cast(), len, libc::PROT_READ | libc::PROT_EXEC) != 0
+        };
+        // After a refusal, some of the pages may have changed, so none is written again.
+        self.end = if refused { CAPACITY } else { self.end + len };
+        (!refused).then_some(())
+    }
+
+    /// Runs from a node of the graph that owns the arena, until the dispatcher is needed or a
+    /// block has no code.
+    #[inline(never)]
+    pub fn run<'a>(
+        &self,
+        board: &mut Board,
+        graph: &'a Graph,
+        node: &'a Node,
+        budget: Budget,
+    ) -> Onward<'a> {
+        type Entry = for<'a> extern "sysv64" fn(&mut Board, &Frame, &'a Node, Budget) -> Onward<'a>;
+        if !self.fits(board) {
+            return (leave(graph, node, Way::Before(0), budget)).into();
+        }
+        let (ram, marks) = board.bus.banks.main.pointers();
+        let (nodes, computed) = (graph.nodes.as_ptr(), graph.computed.as_ptr());
+        let sets = board.tables.icache.pointer();
+        let frame = Frame { graph, nodes, computed, marks, sets, code: self.at(0), ram };
+        // SAFETY: a graph keeps an arena only once the routines are in it, and the one at `ENTRY`
+        // has this type (2, 3). The board is borrowed alone, and the graph cannot change (4, 5).
+        let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(self.at(ENTRY)) };
+        entry(board, &frame, node, budget)
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        // SAFETY: this is the whole mapping, and code runs only while the arena is borrowed.
+        unsafe { libc::munmap(self.at(0).cast(), CAPACITY) };
+    }
+}

@@ -1,0 +1,127 @@
+//! The code at the start of the arena, which all blocks share.
+
+use std::ops::Range;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+
+use super::emitter::{Emitter, PINNED, asm, home, pinned};
+use super::helpers::{FUNCTIONS, Helper};
+use super::layout::{GRAPH, RAM};
+use crate::blocks::graph::Direct;
+
+/// Where the function lies that Rust calls. The exit comes first, so that it is the code of every
+/// block that has none.
+pub(super) const ENTRY: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(super) enum Routine {
+    /// Returns the node and the budget to Rust.
+    Exit,
+    /// Goes on in the node, if there is one.
+    Onward,
+    /// Is called, and ends a block as a helper does.
+    Surprise { taken: bool },
+    /// The same, with a line of the instruction cache in `ecx`.
+    Refill { taken: bool, second: bool },
+    /// Is called with the argument in `ecx`. Sets the zero flag if the node is still the same.
+    Helper(Helper),
+}
+
+impl Routine {
+    const OWN: usize = 8;
+    pub const COUNT: usize = Self::OWN + FUNCTIONS.len();
+
+    pub fn index(self) -> usize {
+        match self {
+            Self::Exit => 0,
+            Self::Onward => 1,
+            Self::Surprise { taken } => 2 + usize::from(taken),
+            Self::Refill { taken, second } => 4 + 2 * usize::from(taken) + usize::from(second),
+            Self::Helper(helper) => Self::OWN + helper as usize,
+        }
+    }
+}
+
+impl From<Helper> for Routine {
+    fn from(helper: Helper) -> Self {
+        Self::Helper(helper)
+    }
+}
+
+/// Where each routine begins.
+pub(super) struct Routines(pub Vec<u32>);
+
+/// The copy of the frame. With it, the stack is aligned for calls.
+const LOCALS: i32 = RAM as i32 | 8;
+
+impl Emitter<'_> {
+    fn spill(&mut self, registers: Range<u8>) {
+        for (guest, host) in registers.filter_map(|guest| Some((guest, pinned(guest)?))) {
+            asm!(self; mov [BYTE rbx + home(guest)], Rd(host));
+        }
+    }
+
+    fn reload(&mut self, registers: Range<u8>) {
+        for (guest, host) in registers.filter_map(|guest| Some((guest, pinned(guest)?))) {
+            asm!(self; mov Rd(host), [BYTE rbx + home(guest)]);
+        }
+    }
+
+    pub fn assemble_routines(mut self) -> Option<(Vec<u8>, Routines)> {
+        let (exit, onward) = (self.routine(Routine::Exit), self.routine(Routine::Onward));
+        asm!(self; =>exit);
+        self.spill(PINNED);
+        asm!(self
+            ; mov rax, r15
+            ; mov rdx, r14
+            ; add rsp, LOCALS
+            ; pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx
+            ; ret
+            ; .align ENTRY
+        );
+        assert_eq!(self.out.offset().0, ENTRY);
+        asm!(self; push rbx; push rbp; push r12; push r13; push r14; push r15; sub rsp, LOCALS);
+        for at in (0..RAM).step_by(8) {
+            asm!(self; mov rax, [BYTE rsi + at]; mov [BYTE rsp + at], rax);
+        }
+        asm!(self; mov rbx, rdi; mov rbp, [BYTE rsi + RAM]; mov r15, rdx; mov r14, rcx);
+        self.reload(PINNED);
+        self.go(None);
+
+        asm!(self; =>onward; test r15, r15; jz =>exit);
+        self.go(None);
+
+        for taken in [false, true] {
+            let start = self.routine(Routine::Surprise { taken });
+            asm!(self; .align 32; =>start);
+            self.surprise(taken);
+            for second in [false, true] {
+                let start = self.routine(Routine::Refill { taken, second });
+                asm!(self; .align 32; =>start);
+                self.refill(Direct::right(taken), second);
+            }
+        }
+        for (index, &function) in FUNCTIONS.iter().enumerate() {
+            let start = self.routines[Routine::OWN + index];
+            asm!(self; .align 32; =>start);
+            // The last two are in registers that a function preserves.
+            let uses_registers = index <= Helper::Varying as usize;
+            let registers = PINNED.start..PINNED.end - if uses_registers { 0 } else { 2 };
+            self.spill(registers.clone());
+            asm!(self
+                ; mov rdi, rbx
+                ; mov rsi, [BYTE rsp + 8 + GRAPH]
+                ; mov rdx, r15
+                ; mov r8d, ecx
+                ; mov rcx, r14
+                ; mov rax, QWORD function as usize as i64
+                ; sub rsp, 8
+                ; call rax
+                ; add rsp, 8
+            );
+            self.reload(registers);
+            asm!(self; cmp r15, rax; mov r15, rax; mov r14, rdx; ret);
+        }
+        self.finish()
+    }
+}

@@ -1,0 +1,22 @@
+//! Stands in for the compiler where there is none. The operations then run everything.
+
+use super::links::Links;
+use crate::{Engine, Machine};
+
+pub(super) enum Jit {}
+
+impl Jit {
+    pub fn new(_: Engine) -> Option<Self> {
+        None
+    }
+
+    pub fn restart(&mut self, _: u64) {
+        match *self {}
+    }
+
+    pub fn is_due(&self, _: u64, _: usize) -> bool {
+        match *self {}
+    }
+}
+
+pub(super) fn review(_: &mut Links, _: &mut Machine) {}
