@@ -33,11 +33,11 @@ fn problem(case: &Path, engine: &str) -> Option<String> {
 }
 
 #[test]
-fn every_case_ends_as_expected_on_both_engines() {
+fn every_case_ends_as_expected_on_each_engine() {
     let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").read_dir().unwrap();
     let cases: Vec<_> = entries.map(|it| it.unwrap().path()).filter(|it| it.is_dir()).collect();
     assert!(!cases.is_empty());
-    let runs = cases.iter().flat_map(|case| [(case, "step"), (case, "blocks")]);
+    let runs = cases.iter().flat_map(|case| ["step", "blocks", "jit"].map(|engine| (case, engine)));
     let problems: Vec<_> = runs.filter_map(|(case, engine)| problem(case, engine)).collect();
     assert!(problems.is_empty(), "{}", problems.join("\n"));
 }

@@ -173,7 +173,7 @@ fn a_figure_is_extrapolated_when_the_run_leaves_what_was_compared() {
 
 #[test]
 fn an_extension_counts_only_once_it_has_run() {
-    for engine in ["step", "blocks"] {
+    for engine in ["step", "blocks", "jit"] {
         let on = |core: &str, built: &str, isa: &str| {
             let elf = format!("../../timing/kernels/elf/divide.{built}.elf");
             rvcost(&format!("run {elf} --core {core} --isa {isa} --engine {engine} --json -"))

@@ -63,7 +63,7 @@ fn clocks_follow_simulated_time() {
 
 #[test]
 fn the_heap_is_reported_at_its_peak() {
-    for engine in ["step", "blocks"] {
+    for engine in ["step", "blocks", "jit"] {
         let heap = |program, line| {
             report(program, &format!("--engine {engine} {line}"))["memory"]["heap"].as_u64()
         };
@@ -150,7 +150,7 @@ fn a_host_call_costs_a_nop_and_is_not_called_checked() {
     for core in cores {
         let nops = report("nops", &format!("--core {core}"));
         assert!(!nops["validation"].to_string().contains("host calls"));
-        for engine in ["step", "blocks"] {
+        for engine in ["step", "blocks", "jit"] {
             let calls = report("cost", &format!("--core {core} --engine {engine}"));
             for field in ["exit_code", "cycles", "instructions", "causes"] {
                 assert_eq!(calls[field], nops[field], "{field} on {core}, {engine}");

@@ -65,12 +65,12 @@ fn a_protocol_that_cannot_finish_says_who_waits_for_what() {
 
 #[test]
 fn a_node_that_polls_in_vain_is_stuck_in_the_same_cycle_on_each_engine() {
-    let [blocks, step] = ["blocks", "step"].map(|engine| {
+    let [jit, step] = ["jit", "step"].map(|engine| {
         let line = format!("run gossip.elf --link uart --max-cycles 9M --engine {engine} --json -");
         rvcost(&line).exits(124).says(&["only a message can end"]).json()
     });
-    assert_eq!(blocks["outcome"], "stuck");
-    assert_eq!(blocks, step);
+    assert_eq!(jit["outcome"], "stuck");
+    assert_eq!(jit, step);
 }
 
 #[test]
@@ -86,13 +86,13 @@ fn a_bad_link_is_refused() {
 #[test]
 fn nodes_that_send_at_once_share_a_bus_alike_on_each_engine() {
     let run = |options: &str, status| {
-        let [blocks, step] = ["blocks", "step"].map(|engine| {
+        let [jit, step] = ["jit", "step"].map(|engine| {
             let line =
                 format!("run gossip.toml --clock 10MHz --json - --engine {engine} {options}");
             rvcost(&line).exits(status)
         });
-        assert_eq!(blocks.stdout, step.stdout, "{options}");
-        blocks
+        assert_eq!(jit.stdout, step.stdout, "{options}");
+        jit
     };
     // fast-1 has the bus first, but the lower identifier of slow wins before its second frame.
     let report = run("--link can-fd", 0).json();

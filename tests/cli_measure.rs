@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 /// Calls, cycles, and the least, mean and most cycles of a call, where an instruction takes one.
 fn measured(options: &str) -> Value {
-    let [step, blocks] = ["step", "blocks"].map(|engine| {
+    let [step, jit] = ["step", "jit"].map(|engine| {
         let line = format!("run calls.elf --core ideal --engine {engine} --json - {options}");
         rvcost(&line).exits(0).json()
     });
-    assert_eq!(step, blocks);
+    assert_eq!(step, jit);
     let keys = ["calls", "cycles", "min_cycles", "mean_cycles", "max_cycles"];
     let regions = step["regions"].as_array().unwrap().iter();
     regions.map(|region| json!(keys.map(|key| &region[key]))).collect()

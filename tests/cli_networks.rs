@@ -37,7 +37,7 @@ fn each(report: &Value, field: &str) -> Value {
 
 #[test]
 fn every_node_is_heard_in_the_order_of_cause_and_effect() {
-    for engine in ["step", "blocks"] {
+    for engine in ["step", "blocks", "jit"] {
         let done = rvcost(&format!("run network.toml --engine {engine}")).exits(0);
         assert_eq!(done.stdout, "[relay-1] 3\n[relay-2] 5\n[last] 6\n[first] 6\n");
         done.says(&["network.toml relay-1: ", "network.toml last: ", "4 messages"]);

@@ -42,7 +42,7 @@ fn sum<'a>(numbers: impl Iterator<Item = &'a Value>) -> i64 {
 
 #[test]
 fn every_way_into_a_function_keeps_the_stack_right() {
-    for engine in ["step", "blocks"] {
+    for engine in ["step", "blocks", "jit"] {
         let folded = profile(&format!("{STACKS} --engine {engine} --folded -")).exits(0).stdout;
         let leaves: Vec<_> = folded.lines().filter(|line| line.contains("leaf")).collect();
         let expected = [

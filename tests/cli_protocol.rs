@@ -67,7 +67,7 @@ fn options_apply_to_the_node_and_waiting_is_kept_apart() {
 fn engines_give_the_same_report_and_seeds_do_not() {
     let report = |options: &str| rvcost(&format!("{QUICK} {options}")).exits(0).json();
     let blocks = report("--engine blocks");
-    assert_eq!(blocks, report("--engine step"));
+    assert_eq!([&blocks; 2], [&report("--engine step"), &report("--engine jit")]);
     assert_ne!(messages(&blocks), messages(&report("--seed 1")));
 }
 

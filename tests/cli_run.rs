@@ -35,10 +35,10 @@ fn json_on_stdout_has_the_promised_fields() {
 
 #[test]
 fn the_default_core_is_rocket_and_engines_agree() {
-    let [step, blocks] = ["step", "blocks"]
+    let [step, jit] = ["step", "jit"]
         .map(|engine| rvcost(&format!("run hello.elf --json - --engine {engine}")).exits(0).json());
     assert_eq!(step["core"], "rocket");
-    assert_eq!(step, blocks);
+    assert_eq!(step, jit);
 }
 
 #[test]

@@ -111,7 +111,8 @@ fn dependence_on_time_is_said() {
 fn every_engine_writes_the_same_bytes() {
     for line in [PROTOCOL, "calls.elf --trace-region count_down"] {
         let bytes = |engine| fs::read(record(&format!("{line} --engine {engine}")).path).unwrap();
-        assert!(bytes("step") == bytes("blocks"), "{line}");
+        let [step, blocks, jit] = ["step", "blocks", "jit"].map(bytes);
+        assert!(step == blocks && step == jit, "{line}");
     }
 }
 

@@ -77,7 +77,7 @@ fn regions_show_the_cycles_of_the_paper() {
         ("encrypt", 117),
         ("decrypt", 117),
     ];
-    for engine in ["step", "blocks"] {
+    for engine in ["step", "blocks", "jit"] {
         let report = rvcost(&format!("{RUN} --core ideal --engine {engine}")).exits(0).json();
         let regions = report["regions"].as_array().unwrap();
         let overheads = expected.map(|(name, cycles)| {

@@ -93,14 +93,14 @@ def compare(
         (folder / "platform.toml").write_text(platform_file(memories))
         command += ["--platform", str(folder / "platform.toml")]
     step = run_rvcost([*command, "--engine", "step", "--retire-log", str(our_log)])
-    blocks = run_rvcost([*command, "--engine", "blocks"])
+    others = [(name, run_rvcost([*command, "--engine", name])) for name in ("blocks", "jit")]
 
     problems, same_path = [], True
     if our_log.exists() and not filecmp.cmp(rtl_log, our_log, shallow=False):
         text, same_path = first_difference(rtl_log, our_log)
         problems.append(text)
     error_cycles = 0
-    for engine, counts in (("step", step), ("blocks", blocks)):
+    for engine, counts in [("step", step), *others]:
         if isinstance(counts, str):
             problems.append(f"{engine} engine: {counts}")
         elif counts != rtl:

@@ -42,7 +42,7 @@ fn check(name: &str, program: &Program) {
     assert_eq!(expected.lines().count(), program.words.len(), "QEMU's output for {elf:?}");
 
     for core in ["ideal", "ibex", "rocket"] {
-        for engine in ["step", "blocks"] {
+        for engine in ["step", "blocks", "jit"] {
             let actual = output(
                 Command::new(env!("CARGO_BIN_EXE_rvcost"))
                     .arg("run")

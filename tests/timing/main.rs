@@ -10,7 +10,7 @@ use std::process::Command;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-const ENGINES: [&str; 2] = ["step", "blocks"];
+const ENGINES: [&str; 3] = ["step", "blocks", "jit"];
 
 fn data(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/timing").join(path)

@@ -3,6 +3,7 @@
 //! `RVCOST_CASES=5000` runs that many programs, and `RVCOST_SEED=7` begins with that one.
 
 mod cores;
+mod corners;
 mod followers;
 mod pieces;
 mod program;
@@ -35,6 +36,7 @@ struct Snapshot {
     registers: [u32; 32],
     tally: Tally,
     regions: Vec<Region>,
+    stacks: Vec<std::ops::Range<u32>>,
     output: Vec<(Stream, Vec<u8>)>,
     /// A hash of the memories, at the last stop.
     memory: Option<u64>,
@@ -91,6 +93,7 @@ fn run(program: &Program, core: &Core, engine: Engine, mut rng: Rng) -> Vec<Snap
             registers: machine.registers(),
             tally: machine.tally(),
             regions: machine.regions(),
+            stacks: machine.stacks(),
             output: machine.take_output(),
             memory: ended.then(|| memory_hash(&machine)),
         });

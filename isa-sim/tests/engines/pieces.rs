@@ -16,6 +16,7 @@ pub const PIECES: &[(usize, Piece)] = &[
     (8, store_then_load),
     (3, strided_access),
     (2, misaligned_access),
+    (1, frame),
     (16, skip),
     (4, adjacent_branches),
     (4, jump),
@@ -53,7 +54,7 @@ fn compute(g: &mut Generator) {
         (true, _) => 0x8c01 | low << 7 | (funct3 & 3) << 5 | g.rng.u32(2..8) << 2,
         (_, 0) => g.rng.u32(..) << 12 | rd << 7 | g.pick(&[0x37, 0x17]),
         (_, 1) if funct3 & 3 == 1 => r_type(0x13, funct3, other, [rd, rs1, g.rng.u32(..32)]),
-        (_, 1) => i_type(0x13, funct3, rd.max(10), rs1, g.rng.i32(-2048..2048)),
+        (_, 1) => i_type(0x13, funct3, rd.max(6), rs1, g.rng.i32(-2048..2048)),
         (_, 2) => add(rd, rs1, g.pick(&[ROUNDS, CHECKSUM])),
         _ => r_type(0x33, funct3, other, [rd, rs1, rs2]),
     };
@@ -114,6 +115,14 @@ fn misaligned_access(g: &mut Generator) {
     let is_store = g.rng.bool();
     g.code.emit([andi(SCRATCH, ROUNDS, 3), add(SCRATCH, SCRATCH, base)]);
     transfer(g, is_store, SCRATCH, offset, false);
+}
+
+/// The stack grows by an amount that is new in some rounds.
+fn frame(g: &mut Generator) {
+    let (size, lower) = (16 * g.rng.i32(1..16), r_type(0x33, 0, 0x20, [STACK, STACK, SCRATCH]));
+    g.code.emit([andi(SCRATCH, CHECKSUM, 0x70), lower, addi(STACK, STACK, -size)]);
+    computations(g, 2);
+    g.code.emit([addi(STACK, STACK, size), add(STACK, STACK, SCRATCH)]);
 }
 
 /// Emits a branch or jump over whatever `body` emits.

@@ -13,7 +13,7 @@ pub const SLOW: u32 = 0x2000_0000;
 pub const SIZE: u32 = 0x2_0000;
 pub const DATA: u32 = 0x1_0000;
 
-/// Registers with a role. Random instructions write only x0 and x10 to x15.
+/// Registers with a role. Random instructions write only x0, x6, x7 and x10 to x15.
 pub const STACK: u32 = 2;
 pub const SLOW_DATA: u32 = 3;
 pub const CHECKSUM: u32 = 4;
@@ -52,9 +52,9 @@ impl Generator {
         items[self.rng.usize(..items.len())]
     }
 
-    /// Few registers, for many hazards.
+    /// Few registers, for many hazards. Compiled code keeps the first three in memory.
     pub fn register(&mut self) -> u32 {
-        self.pick(&[0, 10, 10, 10, 11, 11, 12, 12, 13, 14, 15])
+        self.pick(&[0, 6, 6, 7, 10, 10, 10, 11, 11, 12, 12, 13, 14, 15])
     }
 
     pub fn registers(&mut self) -> [u32; 3] {

@@ -1,0 +1,132 @@
+//! What random programs seldom meet: each computation on extreme operands in each kind of
+//! register, and accesses around the ends of a memory.
+
+use std::collections::BTreeMap;
+
+use rvcost_isa_sim::{Bus, Core, Cycle, Engine, Isa, Machine, Memory, Stop, disassemble};
+
+use crate::memory_hash;
+use crate::support::asm::*;
+use crate::support::{ENGINES, RAM};
+
+const OPERANDS: [u32; 12] =
+    [0, 1, 31, 32, 0x80, 0xffff, 0x0302_0100, 0x7fff_ffff, 1 << 31, 0x9e37_79b9, !1, !0];
+
+/// Runs code that ends in a jump to itself, with the same end on every engine.
+fn agree(memories: &[Memory], code: &Code, core: &str, case: &str) -> Machine {
+    let core = Core::builtin(core).unwrap();
+    let run = |&engine: &Engine| {
+        let mut bus = Bus::new(memories.to_vec()).unwrap();
+        bus.write(code.base, &code.bytes).unwrap();
+        let mut machine = Machine::new(Isa::all(), &core, engine, bus, code.base);
+        assert!(matches!(machine.run(Cycle::MAX), Stop::Stuck(_)), "{case}");
+        assert_eq!(machine.pc(), code.here() - 4, "{case} on {engine:?}");
+        machine
+    };
+    let mut machines: Vec<_> = ENGINES.iter().map(run).collect();
+    let end = |it: &Machine| (it.registers(), memory_hash(it), it.tally());
+    for (engine, machine) in ENGINES.iter().zip(&machines) {
+        assert_eq!(end(&machines[0]), end(machine), "{case} on {engine:?}");
+    }
+    machines.remove(0)
+}
+
+/// Encodings of each computation, with no register but perhaps in the place of rs2.
+fn computations() -> BTreeMap<(String, u32), Vec<u32>> {
+    let mut found = BTreeMap::<_, Vec<u32>>::new();
+    let immediates = (0..8 << 12).map(|at| r_type(0x13, at & 7, at >> 8, [0, 0, at >> 3 & 31]));
+    let registers = (0..8 << 7).map(|at| r_type(0x33, at & 7, at >> 3, [0; 3]));
+    for word in immediates.chain(registers) {
+        let probe = word | 5 << 7 | 6 << 15 | if word & 0x20 == 0 { 0 } else { 7 << 20 };
+        let text = disassemble(probe, 0);
+        if text.contains("t1") {
+            let name = text.split_whitespace().next().unwrap().to_owned();
+            let byte = if word & 0x20 == 0 { 0 } else { word >> 30 };
+            found.entry((name, byte)).or_default().push(word);
+        }
+    }
+    found
+}
+
+#[test]
+fn every_computation_agrees_on_extreme_operands_in_any_registers() {
+    let (operands, results, all) = (RAM + 0x8000, RAM + 0x9000, computations());
+    assert!(all.len() > 100, "{:?}", all.keys());
+    for ((name, _), words) in all {
+        let (pair, out, end) = (28, 29, 30);
+        let mut code = Code::at(RAM);
+        for (at, (a, b)) in OPERANDS.iter().flat_map(|a| OPERANDS.map(|b| (*a, b))).enumerate() {
+            code.emit(
+                li(pair, operands + 8 * at as u32).into_iter().chain(li(5, a)).chain(li(6, b)),
+            );
+            code.emit([store(WORD, 5, pair, 0), store(WORD, 6, pair, 4)]);
+        }
+        code.emit(
+            [addi(end, pair, 8)].into_iter().chain(li(pair, operands)).chain(li(out, results)),
+        );
+        let (top, last) = (code.here(), words.len() - 1);
+        let kinds = [0, 5, 6, 10, 11];
+        for at in 0..125 {
+            let [rd, rs1, rs2] = [at % 5, at / 5 % 5, at / 25].map(|kind| kinds[kind]);
+            let word = words[[0, last, last / 2, last.div_ceil(2), at * 37 % words.len()][at / 25]];
+            let loads = [load(WORD, rs1, pair, 0), load(WORD, rs2, pair, 4)];
+            code.emit(if at % 2 == 0 { loads } else { [loads[1], loads[0]] });
+            code.emit([word | rd << 7 | rs1 << 15 | if word & 0x20 == 0 { 0 } else { rs2 << 20 }]);
+            code.emit([store(WORD, rd, out, 4 * at as i32)]);
+        }
+        code.emit([addi(out, out, 500), addi(pair, pair, 8)]);
+        code.emit([branch(BNE, pair, end, code.offset_to(top)), jal(0, 0)]);
+        agree(&[Memory::ram("ram", RAM, 0x2_0000)], &code, "ideal", &name);
+    }
+}
+
+#[test]
+fn accesses_around_the_ends_of_a_memory_agree() {
+    const CODE: u32 = 0x4000_0000;
+    let (address, faults, sum) = (10, 11, 12);
+    for (base, size) in [(0, 4), (0, 100), (0x1004, 0x1_0004), (RAM, 4096), (!0 - 63, 64)] {
+        let mut code = Code::at(CODE);
+        code.emit([jal(0, 24), csrr(5, MEPC), addi(5, 5, 4), csrw(MEPC, 5)]);
+        code.emit([addi(faults, faults, 1), MRET].into_iter().chain(li(5, CODE + 4)));
+        code.emit([csrw(MTVEC, 5)]);
+        for edge in [base, base.wrapping_add(size), base ^ 1 << 31] {
+            code.emit(li(address, edge.wrapping_sub(12)).into_iter().chain(li(6, 24)));
+            let top = code.here();
+            for (width, offset) in [0, HALF, WORD].into_iter().flat_map(|it| [(it, 0), (it, -3)]) {
+                code.emit([store(width, sum, address, offset), addi(sum, sum, -77)]);
+                code.emit([load(width, 7, address, offset), add(sum, sum, 7)]);
+            }
+            code.emit([addi(address, address, 1), addi(6, 6, -1)]);
+            code.emit([branch(BNE, 6, 0, code.offset_to(top))]);
+        }
+        code.emit([jal(0, 0)]);
+        let rom = Memory { writable: false, ..Memory::ram("rom", CODE, 4096) };
+        for core in ["ibex", "rocket"] {
+            let memories = [Memory::ram("ram", base, size), rom.clone()];
+            let machine = agree(&memories, &code, core, &format!("{size} bytes at {base:#x}"));
+            assert!((400..24 * 12 * 3).contains(&machine.registers()[faults as usize]));
+        }
+    }
+}
+
+/// Compiled code must not go by the size of a memory that is gone.
+#[test]
+fn a_bus_may_be_replaced_by_a_smaller_one() {
+    let mut code = Code::at(RAM);
+    code.emit(li(10, RAM + 0x8_0000));
+    code.emit([load(WORD, 11, 10, 0), addi(12, 12, 1), jal(0, -8)]);
+    for &engine in ENGINES {
+        let bus = |size| {
+            let mut bus = Bus::new(vec![Memory::ram("ram", RAM, size)]).unwrap();
+            bus.write(RAM, &code.bytes).unwrap();
+            bus
+        };
+        let core = Core::builtin("ibex").unwrap();
+        let mut machine = Machine::new(Isa::all(), &core, engine, bus(1 << 20), RAM);
+        machine.set_limits(rvcost_isa_sim::Limits { instructions: Some(30_002), cycles: None });
+        assert!(matches!(machine.run(Cycle::MAX), Stop::Limit(_)));
+        *machine.bus_mut() = bus(4096);
+        machine.set_limits(rvcost_isa_sim::Limits { instructions: Some(60_000), cycles: None });
+        assert!(matches!(machine.run(Cycle::MAX), Stop::Fault(_)), "{engine:?}");
+    }
+}
