@@ -33,7 +33,8 @@ fn run(machine: &mut Machine) -> Cycle {
 fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/programs/elf");
-    for (engine_name, engine) in [("step", Engine::Step), ("blocks", Engine::Blocks)] {
+    let engines = [("step", Engine::Step), ("blocks", Engine::Blocks), ("jit", Engine::Jit)];
+    for (engine_name, engine) in engines {
         for core_name in ["ibex", "rocket"] {
             let core = Core::builtin(core_name).unwrap();
             let mut group = criterion.benchmark_group(format!("{engine_name}/{core_name}"));

@@ -31,9 +31,9 @@ struct Options {
     /// The cores that rvcost times
     #[arg(long, value_delimiter = ',', default_value = "ibex,rocket")]
     core: Vec<String>,
-    /// rvcost's engine [default: its own choice]
-    #[arg(long)]
-    engine: Option<String>,
+    /// The engines that it does so with
+    #[arg(long, value_delimiter = ',', default_value = "jit,blocks")]
+    engine: Vec<String>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -99,7 +99,7 @@ fn geometric_mean(rows: &[Row], value: impl Fn(&Row) -> f64) -> f64 {
 }
 
 fn print_row(label: &str, cells: impl IntoIterator<Item = String>) {
-    let cells: String = cells.into_iter().map(|cell| format!(" {cell:>20}")).collect();
+    let cells: String = cells.into_iter().map(|cell| format!("  {cell:>13}")).collect();
     println!("{label:20}{cells}");
 }
 
@@ -127,9 +127,11 @@ fn compare(options: &Options) -> Result<()> {
         return Err(format!("no program matches the filter\nhelp: {help}").into());
     }
 
-    let engine = options.engine.as_deref();
-    let mut simulators: Vec<_> =
-        options.core.iter().map(|core| Simulator::Rvcost { core, engine }).collect();
+    let mut simulators = Vec::new();
+    for engine in &options.engine {
+        simulators.extend(options.core.iter().map(|core| Simulator::Rvcost { core, engine }));
+    }
+    let ours = simulators.len();
     for peer in PEERS {
         if peer.is_installed() {
             simulators.push(peer);
@@ -137,7 +139,7 @@ fn compare(options: &Options) -> Result<()> {
             println!("Left out: {}, because `{}` is not on the PATH", peer.name(), peer.program());
         }
     }
-    let peers: Vec<usize> = (options.core.len()..simulators.len()).collect();
+    let peers: Vec<usize> = (ours..simulators.len()).collect();
     if peers.is_empty() {
         return Err("there is no peer to compare with\n\
                     help: install QEMU (Debian's qemu-system-misc) or Spike"
@@ -165,7 +167,7 @@ fn compare(options: &Options) -> Result<()> {
     let peak = |at: usize| rows.iter().map(|row| row.usage[at].peak_bytes).max().unwrap_or(0);
     print_row("peak memory, MB", all.map(|at| format!("{:.1}", peak(at) as f64 / 1e6)));
 
-    for ours in 0..options.core.len() {
+    for ours in 0..ours {
         print_ratios(&rows, &simulators, ours, &peers);
     }
     Ok(())

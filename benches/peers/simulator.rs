@@ -10,7 +10,7 @@ use crate::Result;
 
 #[derive(Clone, Copy)]
 pub enum Simulator<'a> {
-    Rvcost { core: &'a str, engine: Option<&'a str> },
+    Rvcost { core: &'a str, engine: &'a str },
     Qemu { icount: bool },
     Spike,
 }
@@ -25,7 +25,7 @@ pub struct Usage {
 impl Simulator<'_> {
     pub fn name(self) -> String {
         match self {
-            Simulator::Rvcost { core, .. } => format!("rvcost {core}"),
+            Simulator::Rvcost { core, engine } => format!("{engine} {core}"),
             Simulator::Qemu { icount: false } => "QEMU".to_owned(),
             Simulator::Qemu { icount: true } => "QEMU icount".to_owned(),
             Simulator::Spike => "Spike".to_owned(),
@@ -49,7 +49,7 @@ impl Simulator<'_> {
         match self {
             Simulator::Rvcost { core, engine } => {
                 command.args(["run", "--isa", march, "--core", core, "--json", "-"]);
-                command.args(engine.iter().flat_map(|engine| ["--engine", engine]))
+                command.args(["--engine", engine])
             }
             Simulator::Qemu { icount } => {
                 if icount {
