@@ -2,6 +2,7 @@
 //!
 //! A block is compiled once, for all its nodes. Its code reads costs and successors from the node,
 //! as the operations do, so it holds no timing and is never changed.
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register")]
 
 mod access;
 mod arithmetic;
