@@ -2,7 +2,7 @@
 //!
 //! Each function returns the same node if the block goes on, and else what lies behind its exit.
 
-use super::crossing::{Next, computed, leave};
+use super::crossing::{Next, computed, leave, replayed};
 use super::graph::{Budget, Graph, Node, Op, Way};
 use crate::Width;
 use crate::instruction::Action;
@@ -21,17 +21,20 @@ pub(super) fn access<'a, const CACHED: bool>(
     let address = board.get(op.rs1).wrapping_add(op.imm);
     let done = match action {
         Action::Load(width, extend) => {
-            load::<CACHED>(board, op, node, address, width).map(|(value, wait)| {
+            load::<CACHED>(board, op, node, address, width).map(|(value, wait, overlaps)| {
                 board.registers[usize::from(op.rd)] = extend(value);
-                wait
+                (wait, overlaps)
             })
         }
-        Action::Store(width) => store::<CACHED>(board, op, address, width),
+        Action::Store(width) => store::<CACHED>(board, op, address, width).map(|wait| (wait, 0)),
         _ => None,
     };
     match done {
-        Some(wait) if wait == board.bus.banks.main.memory.wait_states => Some((node, budget)),
-        Some(data_wait) => {
+        Some((_, overlaps @ 1..)) => {
+            replayed(board, graph, node, Way::Replayed { index: op.index, overlaps }, budget)
+        }
+        Some((wait, _)) if wait == board.bus.banks.main.memory.wait_states => Some((node, budget)),
+        Some((data_wait, _)) => {
             let way = Way::After { index: op.index, latency: 1, data_wait };
             computed(board, graph, node, way, budget)
         }
@@ -62,7 +65,7 @@ pub(super) fn varying<'a>(
     computed(board, graph, node, Way::After { index: op.index, latency, data_wait: 0 }, budget)
 }
 
-/// Returns the value, and the memory's wait states.
+/// Returns the value, the memory's wait states and, if it is replayed, the stores that it overlaps.
 #[inline(always)]
 fn load<const CACHED: bool>(
     board: &mut Board,
@@ -70,19 +73,22 @@ fn load<const CACHED: bool>(
     node: &Node,
     address: u32,
     width: Width,
-) -> Option<(u32, u8)> {
+) -> Option<(u32, u8, u8)> {
     let bank = board.bus.banks.find(address)?;
-    let loaded = (bank.load(address, width)?, bank.memory.wait_states);
-    if CACHED {
-        let tables = &mut board.tables;
-        let [last, before] = node.unwritten.map(|loads| (loads >> (op.index & 63)) as u8 & 1);
-        let replays = tables.stores.overlaps(address, width) & (last | before << 1) != 0;
-        if replays || !tables.dcache.hit(tables.dcache.line(address), false) {
-            return None;
-        }
-        note_hit(board, address, PRESENT);
+    let (value, wait) = (bank.load(address, width)?, bank.memory.wait_states);
+    if !CACHED {
+        return Some((value, wait, 0));
     }
-    Some(loaded)
+    let tables = &mut board.tables;
+    let [last, before] = node.unwritten.map(|loads| (loads >> (op.index & 63)) as u8 & 1);
+    let overlaps = tables.stores.overlaps(address, width);
+    let replays = overlaps & (last | before << 1) != 0;
+    let is_slow = wait != board.bus.banks.main.memory.wait_states;
+    if replays && is_slow || !tables.dcache.hit(tables.dcache.line(address), false) {
+        return None;
+    }
+    note_hit(board, address, PRESENT);
+    Some((value, wait, if replays { overlaps } else { 0 }))
 }
 
 /// Returns the memory's wait states.

@@ -128,6 +128,29 @@ pub(super) fn computed<'a>(
         .or_else(|| in_full(board, graph, node, way, budget))
 }
 
+/// Does to the predictor what one of the graph's replays does.
+pub(super) fn replay(board: &mut Board, graph: &Graph, replay: u32) {
+    let (tables, (insn, look)) = (&mut board.tables, &graph.replays[replay as usize]);
+    tables.predictor.replay(insn, *look, &mut tables.icache, &board.bus.banks);
+}
+
+/// For [`Way::Replayed`]. If this leaves, the dispatcher sees to the predictor.
+#[inline(never)]
+pub(super) fn replayed<'a>(
+    board: &mut Board,
+    graph: &'a Graph,
+    node: &Node,
+    way: Way,
+    budget: Budget,
+) -> Next<'a> {
+    let crossed = graph.find(node, way).and_then(|entry| {
+        let next = cross::<false>(board, graph, node, &entry.edge, budget)?;
+        replay(board, graph, entry.replay);
+        Some(next)
+    });
+    crossed.or_else(|| leave(graph, node, way, budget))
+}
+
 /// Runs the whole predictor for a branch or jump that went to `next`.
 #[inline(never)]
 pub(super) fn resolve<'a, const FIXED: bool>(

@@ -87,6 +87,8 @@ pub(super) enum Way {
     Computed { steer: Steer, taken: bool, next: u32 },
     /// Behind the instruction with this index, which took another time than the block assumes.
     After { index: u8, latency: u8, data_wait: u8 },
+    /// Behind the load with this index, which was issued twice because of the stores that it overlaps.
+    Replayed { index: u8, overlaps: u8 },
 }
 
 impl Way {
@@ -112,6 +114,7 @@ impl Way {
             Way::After { index, latency, data_wait } => {
                 (8, u32::from(latency) << 1 | u32::from(data_wait) << 9 | u32::from(index) << 19)
             }
+            Way::Replayed { index, overlaps } => (9, u32::from(index) << 2 | u32::from(overlaps)),
         };
         let source = node << Self::KIND_BITS | kind;
         let hash = source.wrapping_mul(SPREAD[0]).wrapping_add(detail.wrapping_mul(SPREAD[1]));
@@ -221,6 +224,8 @@ pub(super) struct Computed {
     pub key: u64,
     /// The first operation at its end.
     pub op: u32,
+    /// For [`Way::Replayed`], its place among the graph's replays.
+    pub replay: u32,
     pub edge: Edge,
 }
 
@@ -232,6 +237,8 @@ pub(super) struct Graph {
     /// The core, and the instructions whose latency on it depends on their operands.
     pub core: Params,
     pub varying: Vec<Insn>,
+    /// Loads that are issued twice, with how fetch stood the first time.
+    pub replays: Vec<(Insn, Lookahead)>,
     /// Direct-mapped.
     pub computed: Box<[Computed; COMPUTED]>,
     pub exit: Cell<Option<Exit>>,
@@ -250,6 +257,7 @@ impl Graph {
             cached: core.pipeline == Kind::Scoreboard,
             core,
             varying: Vec::new(),
+            replays: Vec::new(),
             computed,
             exit: Cell::new(None),
             withheld: Cell::new(0),

@@ -44,6 +44,8 @@ pub(super) struct Link {
     pub last_pc: Option<u32>,
     pub next_pc: u32,
     pub state: StateId,
+    /// Its place among the graph's replays.
+    pub replay: Option<u32>,
     /// The node that it leads to, once that is known.
     pub to: Option<u32>,
     /// Its edge can be followed without the dispatcher.
@@ -289,7 +291,9 @@ impl Links {
         let block = &self.blocks[version.block as usize];
         let (count, steer, taken, next) = match way {
             Way::Before(index) => (index.into(), Steer::Through, false, None),
-            Way::After { index, .. } => (usize::from(index) + 1, Steer::Through, false, None),
+            Way::After { index, .. } | Way::Replayed { index, .. } => {
+                (usize::from(index) + 1, Steer::Through, false, None)
+            }
             Way::Computed { steer, taken, next } => (block.insns.len(), steer, taken, Some(next)),
             Way::Direct(direct) => {
                 let (steer, taken) = match direct {
@@ -303,18 +307,31 @@ impl Links {
             }
         };
         let (insns, mut tally) = (&block.insns[..count], Tally::default());
-        let mut passage = Vec::new();
+        let (mut passage, mut replay) = (Vec::new(), None);
         machine.pipeline.restore(version.state);
         for (index, insn) in insns.iter().enumerate() {
             let before = tally.bill;
             let mut facts = usual(machine, insn);
             facts.fetch_miss = node.miss.map(|half| half && index == 0);
             facts.taken = taken && insn.is_control();
-            if let (Way::After { latency, data_wait, .. }, true) = (way, index + 1 == count) {
-                (facts.latency, facts.data_wait) = (latency, data_wait.into());
+            match way {
+                _ if index + 1 < count => {}
+                Way::After { latency, data_wait, .. } => {
+                    (facts.latency, facts.data_wait) = (latency, data_wait.into());
+                }
+                Way::Replayed { overlaps, .. } => {
+                    (facts.overlaps, facts.loads_behind) = (overlaps, machine.loads_behind(insn));
+                    let behind = [0, 2, 4, 6].map(|at| insn.fall_through().wrapping_add(at));
+                    mark(machine, behind, &mut self.marked);
+                }
+                _ => {}
             }
             let next = next.filter(|_| facts.taken).unwrap_or(insn.fall_through());
-            time(machine, insn, facts, next, &mut tally, &mut self.marked);
+            let effects = time(machine, insn, facts, next, &mut tally, &mut self.marked);
+            if effects.replayed {
+                replay = Some(self.graph.replays.len() as u32);
+                self.graph.replays.push((*insn, effects.lookahead));
+            }
             if insn.is_control() {
                 machine.pipeline.steer(steer);
             }
@@ -340,6 +357,7 @@ impl Links {
             next_pc,
             entry,
             state: machine.pipeline.save(),
+            replay,
             to: None,
             armed: false,
             passes: 0,
@@ -418,7 +436,7 @@ impl Links {
 
     /// Lets running code follow a link to the node `to` by itself.
     pub fn arm(&mut self, machine: &mut Machine, id: u32, to: u32) {
-        let Link { from, way, cycles, instructions, armed, .. } = self.links[id as usize];
+        let Link { from, way, cycles, instructions, armed, replay, .. } = self.links[id as usize];
         if armed && matches!(way, Way::Direct(_)) {
             return;
         }
@@ -431,7 +449,8 @@ impl Links {
             if let Some(tenant) = self.tenants.insert(index, id) {
                 self.collect(tenant, &mut machine.tally);
             }
-            (self.graph.computed[index].key, self.graph.computed[index].op) = (key, first_op);
+            let entry = &mut self.graph.computed[index];
+            (entry.key, entry.op, entry.replay) = (key, first_op, replay.unwrap_or(0));
         } else {
             let straight = matches!(way, Way::Direct(way) if !way.is_taken());
             let close = self.blocks[self.versions[from as usize].block as usize].first_op

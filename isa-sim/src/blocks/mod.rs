@@ -124,6 +124,9 @@ impl Blocks {
             machine.instructions +=
                 u64::from(exit.budget.instructions()) + u64::from(link.instructions);
             machine.pc = link.next_pc;
+            if let Some(replay) = link.replay {
+                crossing::replay(&mut machine.board, &links.graph, replay);
+            }
             let transfer = link.entry.and_then(|entry| entry.transfer);
             transfer.into_iter().for_each(|transfer| machine.follow(transfer));
             // After an edge that was followed without the dispatcher, the way here is not known.

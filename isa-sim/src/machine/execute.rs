@@ -135,7 +135,7 @@ impl Machine {
     }
 
     /// Whether each of the two instructions behind a load is a load that issues without a wait.
-    fn loads_behind(&mut self, load: &Insn) -> [bool; 2] {
+    pub(crate) fn loads_behind(&mut self, load: &Insn) -> [bool; 2] {
         let mut free =
             |pc, rd| self.fetch(pc).ok().filter(|next: &Insn| !next.reads(rd) && next.rd != rd);
         let Some(first) = free(load.fall_through(), load.rd) else { return [false; 2] };
