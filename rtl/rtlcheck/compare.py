@@ -113,5 +113,5 @@ def compare(
         waits = [f"--wait-states={memory}" for memory in memories]
         problems.append(f"RTL alone:    {shlex.join(['rtl/run', core.name, str(elf), *waits])}")
         problems.append(f"rvcost alone: {shlex.join(command)}")
-    timing_only = same_path and isinstance(step, Counts) and step == blocks
+    timing_only = same_path and isinstance(step, Counts) and all(it == step for _, it in others)
     return Verdict(rtl, error_cycles, "\n".join(problems), timing_only)

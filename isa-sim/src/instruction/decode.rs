@@ -3,6 +3,19 @@
 use super::{Class, Format, Insn, Sequence, TABLE, expand, length, row, unsupported};
 use crate::{Ext, Illegal, Isa, csr};
 
+/// For funct3 above the opcode's upper five bits, the first row that may match.
+static FIRST_ROW: [u8; 256] = {
+    let (mut rows, mut key) = ([0; 256], 0);
+    while key < rows.len() {
+        let (word, mut row) = ((key as u32 & 31) << 2 | (key as u32 >> 5) << 12 | 3, 0);
+        while row < TABLE.len() && (word ^ TABLE[row].bits) & TABLE[row].mask & 0x707f != 0 {
+            row += 1;
+        }
+        (rows[key], key) = (row as u8, key + 1);
+    }
+    rows
+};
+
 /// Decodes the instruction in `word`, of which a 16-bit one uses the low half.
 pub(crate) fn decode(word: u32, pc: u32, isa: Isa) -> Result<Insn, Illegal> {
     let enabler = |name, any_of: &'static [Ext]| {
@@ -31,8 +44,9 @@ pub(crate) fn decode(word: u32, pc: u32, isa: Isa) -> Result<Insn, Illegal> {
         }
         (short.row, [short.rd, short.rs1, short.rs2, short.imm], Some(ext))
     } else {
-        let row = TABLE.iter().position(|spec| word & spec.mask == spec.bits);
-        let row = row.ok_or_else(unknown)?;
+        let first = usize::from(FIRST_ROW[(word >> 2 & 31 | word >> 7 & 0xe0) as usize]);
+        let row = TABLE[first..].iter().position(|spec| word & spec.mask == spec.bits);
+        let row = first + row.ok_or_else(unknown)?;
         (row, operands(TABLE[row].format, word), None)
     };
     let spec = &TABLE[row];

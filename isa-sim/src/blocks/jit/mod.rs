@@ -30,18 +30,18 @@ use crate::{Engine, Machine};
 /// times, all that have run `WARM` times are compiled with it, so that they join up.
 const HOT: u64 = 256;
 const WARM: u64 = 32;
-/// The instructions between two looks at how often blocks have run. The wait grows while a look
-/// finds nothing, and with the work that a look takes.
+/// The instructions between two looks at how often blocks have run: enough to pay for the look,
+/// times a factor that grows while looks find nothing.
 const SHORTEST_WAIT: u64 = 1 << 16;
-const LONGEST_WAIT: u64 = 1 << 21;
-const WAIT_PER_LINK: u64 = 128;
+const WAIT_PER_LINK: u64 = 256;
+const MOST_PATIENCE: u64 = 32;
 
 /// What to compile, and when.
 pub(super) struct Jit {
     /// Replaces the thresholds.
     forced: Option<u8>,
     next_review: u64,
-    wait: u64,
+    patience: u64,
     /// How many blocks there were at the last review.
     reviewed: usize,
     code: Option<(Arena, Routines)>,
@@ -54,19 +54,19 @@ impl Jit {
             Engine::Jit => None,
             Engine::JitAfter(runs) => Some(runs),
         };
-        let mut jit = Self { forced, next_review: 0, wait: SHORTEST_WAIT, reviewed: 0, code: None };
+        let mut jit = Self { forced, next_review: 0, patience: 1, reviewed: 0, code: None };
         jit.restart(0);
         Some(jit)
     }
 
     /// Forgets all code.
     pub fn restart(&mut self, instructions: u64) {
-        (self.code, self.reviewed, self.wait) = (None, 0, SHORTEST_WAIT);
+        (self.code, self.reviewed, self.patience) = (None, 0, 1);
         self.schedule(instructions, 0);
     }
 
     fn schedule(&mut self, instructions: u64, links: usize) {
-        let usual = self.wait.max(WAIT_PER_LINK * links as u64);
+        let usual = self.patience * SHORTEST_WAIT.max(WAIT_PER_LINK * links as u64);
         self.next_review = instructions + if self.forced.is_some() { 400 } else { usual };
     }
 
@@ -106,10 +106,11 @@ pub(super) fn review(links: &mut Links, machine: &mut Machine) {
     let Some(mut jit) = links.graph.jit.take() else { return };
     let chosen = jit.choose(links);
     jit.reviewed = links.blocks.len();
-    jit.wait = if chosen.is_empty() { LONGEST_WAIT.min(2 * jit.wait) } else { SHORTEST_WAIT };
+    let patience = if chosen.is_empty() { 2 * jit.patience } else { jit.patience / 2 };
+    jit.patience = patience.clamp(1, MOST_PATIENCE);
     jit.schedule(machine.instructions, links.links.len());
     // In parts, which bounds the assembler's memory and lets the arena fill up.
-    for part in chosen.chunks(2048) {
+    for part in chosen.chunks(1024) {
         if compile(&mut jit.code, part, links, machine).is_none() {
             jit.give_up();
             break;
