@@ -28,7 +28,7 @@ fn arguments(fault: &str, reaction: &str) -> String {
     )
 }
 
-/// Runs it on both engines, which must agree in every word and figure.
+/// Runs it on the stepper and the default engine, which must agree in every word and figure.
 fn run(fault: &str, reaction: &str) -> Done {
     let line = arguments(fault, reaction) + " --max-cycles 5000000";
     let done = rvcost(&line);

@@ -1,6 +1,7 @@
 //! One block of guest memory.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Width;
 
@@ -37,10 +38,13 @@ impl Memory {
 pub(crate) const CODE: u8 = 1;
 /// A device is told of stores to this word.
 pub(crate) const WATCHED: u8 = 2;
-/// This word of the main bank is known to be in the data cache, and to be dirty there. An access
+/// This word is known to be in the data cache, and to be dirty there. An access
 /// that hits changes nothing, so it need not look at the cache.
 pub(crate) const PRESENT: u8 = 4;
 pub(crate) const DIRTY: u8 = 8;
+
+/// This word was written while it was marked [`CODE`], so it is probably a variable.
+const REWRITTEN: u8 = 16;
 
 /// The marks of a word that a store may simply change.
 pub(crate) const fn plain_marks(cached: bool) -> u8 {
@@ -68,10 +72,9 @@ impl Bank {
         (self.memory.base, 4 * self.words.len() as u32)
     }
 
-    /// Its words, and as many marks.
-    #[inline(always)]
-    pub fn pointers(&mut self) -> (*mut u32, *const u8) {
-        (self.words.as_mut_ptr(), self.marks.as_ptr())
+    /// The host's addresses of its words, and of as many marks.
+    pub fn addresses(&mut self) -> [usize; 2] {
+        [self.words.as_mut_ptr().expose_provenance(), self.marks.as_ptr().expose_provenance()]
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -142,6 +145,8 @@ pub(crate) struct Banks {
     pub others: Vec<Bank>,
     /// Set when a word marked [`CODE`] is written.
     pub code_written: bool,
+    /// No other has this number. While it lives, its banks neither move nor change in size.
+    pub id: u64,
 }
 
 impl Banks {
@@ -151,7 +156,9 @@ impl Banks {
             None => Memory::ram("", 0, 0),
         };
         let others = memories.into_iter().map(Bank::new).collect();
-        Self { main: Bank::new(main), others, code_written: false }
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let id = MADE.fetch_add(1, Ordering::Relaxed);
+        Self { main: Bank::new(main), others, code_written: false, id }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Bank> {
@@ -210,7 +217,12 @@ impl Banks {
             let (part, rest) = bytes.split_at(bytes.len().min(bank.bytes().len() - start));
             let range = start..start + part.len();
             bank.bytes_mut()[range.clone()].copy_from_slice(part);
-            met = bank.marks_mut(range).iter().fold(met, |met, mark| met | mark);
+            for marks in bank.marks_mut(range) {
+                met |= *marks;
+                if *marks & CODE != 0 {
+                    *marks |= REWRITTEN;
+                }
+            }
             (address, bytes) = (address.wrapping_add(part.len() as u32), rest);
         }
         self.code_written |= met & CODE != 0;
@@ -224,6 +236,12 @@ impl Banks {
         let was = *marks & mark != 0;
         *marks = if on { *marks | mark } else { *marks & !mark };
         was
+    }
+
+    /// Whether to rely on the word at `address` would have the blocks thrown away again and again.
+    pub fn is_variable(&self, address: u32) -> bool {
+        let marks = self.find(address).and_then(|bank| bank.marks(address, Width::Byte));
+        marks.is_some_and(|marks| marks & REWRITTEN != 0)
     }
 
     /// An aligned read of code.

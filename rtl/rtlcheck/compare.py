@@ -84,7 +84,7 @@ def first_difference(rtl_log: Path, our_log: Path) -> tuple[str, bool]:
 def compare(
     rvcost: Path, core: Core, elf: Path, memories: Sequence[Memory], folder: Path
 ) -> Verdict:
-    """Run a program on the RTL and on both engines, and leave the logs in `folder`."""
+    """Run a program on the RTL and on each engine, and leave the logs in `folder`."""
     rtl_log, our_log = folder / "rtl.log", folder / "rvcost.log"
     rtl = run_rtl(core, elf, memories, rtl_log)
     command = [str(rvcost), "run", str(elf), "--core", core.name, "--isa", core.march]

@@ -84,7 +84,9 @@ fn load<const CACHED: bool>(
     let overlaps = tables.stores.overlaps(address, width);
     let replays = overlaps & (last | before << 1) != 0;
     let is_slow = wait != board.bus.banks.main.memory.wait_states;
-    if replays && is_slow || !tables.dcache.hit(tables.dcache.line(address), false) {
+    if replays && (is_slow || node.before_variable)
+        || !tables.dcache.hit(tables.dcache.line(address), false)
+    {
         return None;
     }
     note_hit(board, address, PRESENT);
@@ -113,9 +115,10 @@ fn store<const CACHED: bool>(board: &mut Board, op: &Op, address: u32, width: Wi
 /// Lets later accesses near this one succeed at the first try.
 #[inline(always)]
 fn note_hit(board: &mut Board, address: u32, known: u8) {
-    let main = &mut board.bus.banks.main;
-    if main.marks(address, Width::Byte).is_some_and(|marks| marks & known != known) {
+    if let Some(bank) = board.bus.banks.find_mut(address)
+        && bank.marks(address, Width::Byte).is_some_and(|marks| marks & known != known)
+    {
         let bytes = board.tables.dcache.geometry().line_bytes.min(256);
-        main.change_marks(address & !(bytes - 1), bytes, |marks| marks | known);
+        bank.change_marks(address & !(bytes - 1), bytes, |marks| marks | known);
     }
 }

@@ -185,6 +185,8 @@ pub(super) struct Node {
     pub predicted: bool,
     /// Whether the instruction behind it, and that at its target, are sure to lie in its last line.
     pub near: [bool; 2],
+    /// A variable lies so close behind it that it has a say in the replay of a load.
+    pub before_variable: bool,
     pub control: Control,
     /// Which of the exposed loads come behind the last store, and behind the one before.
     pub unwritten: [u64; 2],

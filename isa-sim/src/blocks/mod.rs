@@ -148,3 +148,35 @@ impl Blocks {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Bus, Core, Isa, Memory};
+
+    /// How often a loop at address 0 has the blocks thrown away, in many rounds.
+    fn flushes(words: &[u32]) -> usize {
+        let mut bus = Bus::new(vec![Memory::ram("ram", 0, 4096)]).unwrap();
+        bus.write(0, &words.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>()).unwrap();
+        let core = Core::builtin("rocket").unwrap();
+        let mut machine = Machine::new(Isa::all(), &core, Engine::Step, bus, 0);
+        let (mut blocks, mut flushes) = (Blocks::new(&machine.core, Engine::Blocks), 0);
+        while machine.instructions < 20_000 {
+            machine.deadline = machine.now + 1000;
+            flushes += usize::from(machine.board.bus.banks.code_written);
+            blocks.run(&mut machine);
+            machine.step(None).unwrap();
+        }
+        flushes
+    }
+
+    #[test]
+    fn a_variable_beside_code_has_the_blocks_thrown_away_once() {
+        // sw x0, 12(x0); lw a0, 12(x0); j 0; the variable
+        assert_eq!(flushes(&[0x0000_2623, 0x00c0_2503, 0xff9f_f06f, 0]), 1);
+        // sw x0, 8(x0); beqz x0, 0; the variable
+        assert_eq!(flushes(&[0x0000_2423, 0xfe00_0ee3, 0]), 1);
+        // jal 12; the variable; j 0; sw x0, 0(ra); addi ra, ra, 4; ret
+        assert_eq!(flushes(&[0x00c0_00ef, 0, 0xff9f_f06f, 0x0000_a023, 0x0040_8093, 0x8067]), 1);
+    }
+}

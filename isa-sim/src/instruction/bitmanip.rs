@@ -32,7 +32,7 @@ fn exchange(word: u32, &(mask, distance): &(u32, u32)) -> u32 {
 }
 
 /// The exchanges that interleave the halves of a word.
-const SHUFFLE: [(u32, u32); 4] =
+pub(crate) const SHUFFLE: [(u32, u32); 4] =
     [(0xff00, 8), (0x00f0_00f0, 4), (0x0c0c_0c0c, 2), (0x2222_2222, 1)];
 
 pub(super) const ROWS: &[Spec] = &[

@@ -12,6 +12,7 @@ mod sequence;
 mod system;
 pub(crate) mod unsupported;
 
+pub(crate) use bitmanip::SHUFFLE;
 use compressed::expand;
 pub(crate) use decode::decode;
 pub use disassemble::disassemble;

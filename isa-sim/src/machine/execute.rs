@@ -123,7 +123,9 @@ impl Machine {
                 let (victim, access) = dcache.fill(line, write);
                 if let Some(victim) = victim {
                     let bytes = dcache.geometry().line_bytes;
-                    banks.main.change_marks(victim, bytes, |marks| marks & !(PRESENT | DIRTY));
+                    for bank in banks.others.iter_mut().chain([&mut banks.main]) {
+                        bank.change_marks(victim, bytes, |marks| marks & !(PRESENT | DIRTY));
+                    }
                 }
                 facts.access = access;
             }

@@ -101,8 +101,12 @@ fn accesses_around_the_ends_of_a_memory_agree() {
         }
         code.emit([jal(0, 0)]);
         let rom = Memory { writable: false, ..Memory::ram("rom", CODE, 4096) };
-        for core in ["ibex", "rocket"] {
-            let memories = [Memory::ram("ram", base, size), rom.clone()];
+        let (ram, other) = (Memory::ram("ram", base, size), Memory::ram("other", CODE + 8192, 64));
+        for (core, is_first) in
+            [("ibex", true), ("ibex", false), ("rocket", true), ("rocket", false)]
+        {
+            let mut memories = [ram.clone(), other.clone(), rom.clone()];
+            memories.swap(0, usize::from(!is_first));
             let machine = agree(&memories, &code, core, &format!("{size} bytes at {base:#x}"));
             assert!((400..24 * 12 * 3).contains(&machine.registers()[faults as usize]));
         }

@@ -40,6 +40,7 @@ pub const PIECES: &[(usize, Piece)] = &[
     (1, sleep),
     (1, rewrite),
     (1, rewrite_wrong_path),
+    (1, variable_in_code),
 ];
 
 fn compute(g: &mut Generator) {
@@ -364,6 +365,23 @@ fn rewrite(g: &mut Generator) {
     computations(g, 2);
     let target = before.unwrap_or_else(|| victim(g)) + 3;
     g.code.patch(distance, li(SPARE, target.wrapping_sub(harmless)));
+}
+
+/// A function stores behind its call or its return, reloads that, and returns past it. What it
+/// stores looks like a load, a call or neither.
+fn variable_in_code(g: &mut Generator) {
+    if g.in_function {
+        return;
+    }
+    if !g.code.here().is_multiple_of(4) {
+        g.code.emit([C_NOP]);
+    }
+    let word = g.pick(&[load(WORD, 11, 0, 0), jal(1, 64), jalr(0, 1, 0)]);
+    g.code.emit(li(SPARE, word));
+    g.code.emit([andi(SCRATCH, ROUNDS, 1), multiply(0, [SPARE, SPARE, SCRATCH])]);
+    let offset = g.pick(&[0, 24]);
+    g.code.emit([jal(1, 12), NOP, jal(0, 24), NOP]);
+    g.code.emit([store(WORD, SPARE, 1, offset), load(WORD, 10, 1, offset), jalr(0, 1, 4), NOP]);
 }
 
 /// A word that never runs, but that fetch may stray into, is a call in some rounds.

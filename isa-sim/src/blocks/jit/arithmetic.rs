@@ -6,7 +6,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::emitter::{Emitter, Operand, RCX, RDX, apply, asm};
 use super::layout::{STACK_END, STACK_START};
-use crate::instruction::Insn;
+use crate::instruction::{Insn, SHUFFLE};
 
 impl Emitter<'_> {
     /// Emits a computation whose `rd` is not x0, or nothing if a helper must do it.
@@ -117,6 +117,32 @@ impl Emitter<'_> {
                 shr rcx, match name { "clmul" => 0, "clmulr" => 31, _ => 32 };
                 mov ecx, ecx
             ),
+            ("orc.b", _) => unary!(
+                movd xmm0, ecx; pxor xmm1, xmm1; pcmpeqb xmm0, xmm1; movd ecx, xmm0; not ecx
+            ),
+            // An index that is too large gets its top bit set, or meets a zero.
+            ("xperm8", _) if host_has!("ssse3") => scratch!(
+                movd xmm0, ecx; movd xmm1, edx; mov ecx, 0x7070_7070; movd xmm2, ecx;
+                paddusb xmm1, xmm2; pshufb xmm0, xmm1; movd ecx, xmm0
+            ),
+            // Each nibble gets a byte, and then they are paired again.
+            ("xperm4", _) if host_has!("ssse3") => scratch!(
+                movd xmm0, ecx; shr ecx, 4; movd xmm2, ecx; punpcklbw xmm0, xmm2;
+                movd xmm1, edx; shr edx, 4; movd xmm2, edx; punpcklbw xmm1, xmm2;
+                mov rcx, QWORD 0x0f0f_0f0f_0f0f_0f0f; movq xmm2, rcx; pand xmm0, xmm2; pand xmm1, xmm2;
+                pshufb xmm0, xmm1; mov rcx, QWORD 0x1001_1001_1001_1001; movq xmm2, rcx;
+                pmaddubsw xmm0, xmm2; packuswb xmm0, xmm0; movd ecx, xmm0
+            ),
+            (name @ ("zip" | "unzip"), _) => {
+                self.copy(RCX, a);
+                for step in 0..SHUFFLE.len() {
+                    let (mask, by) =
+                        SHUFFLE[if name == "zip" { step } else { SHUFFLE.len() - 1 - step }];
+                    asm!(self; mov edx, ecx; shr edx, by as i8; xor edx, ecx; and edx, mask as i32);
+                    asm!(self; xor ecx, edx; shl edx, by as i8; xor ecx, edx);
+                }
+                self.write(rd, |this, to| this.copy(to, Operand::Host(RCX)));
+            }
             _ => return self.derive(insn, a, b),
         }
         true

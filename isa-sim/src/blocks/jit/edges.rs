@@ -212,6 +212,16 @@ impl Emitter<'_> {
         self.go(None);
     }
 
+    /// Where a routine jumps to leave an edge to the helper: once it has paid, and before that.
+    pub fn hand_over(&mut self, way: Direct) -> (DynamicLabel, DynamicLabel) {
+        let (helper, before) = (self.routine(Helper::Direct), self.label());
+        let paid = self.cold(move |this| {
+            asm!(this; sub r14, [BYTE r15 + layout::edge(way) + COST]);
+            asm!(this; =>before; mov ecx, way as i32; jmp =>helper);
+        });
+        (paid, before)
+    }
+
     /// Calls what ends the block. If that finds a node, goes on in it.
     pub fn call_and_go(&mut self, routine: impl Into<Routine>, pc: Option<u32>) {
         let (routine, exit) = (self.routine(routine), self.routine(Routine::Exit));

@@ -95,10 +95,10 @@ offsets!(Frame as i8 {
     GRAPH = graph: *const crate::blocks::graph::Graph,
     NODES = nodes: *const Node,
     COMPUTED_EDGES = computed: *const Computed,
-    MARKS = marks: *const u8,
+    MARKS = marks: usize,
     CODE_SETS = sets: *mut u32,
     ARENA = code: *const u8,
-    RAM = ram: *mut u32,
+    RAM = ram: usize,
 });
 
 const fn shift_for<T>() -> i8 {

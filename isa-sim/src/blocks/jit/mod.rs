@@ -24,12 +24,16 @@ use super::graph::{Budget, Graph, Node, Op};
 use super::links::Links;
 use super::{CHAIN_CYCLES, exits};
 use crate::machine::board::Board;
+use crate::memory::Bank;
 use crate::{Engine, Machine};
 
 /// Compiling a block costs about as much as it saves in 100 runs. Once any block has run `HOT`
 /// times, all that have run `WARM` times are compiled with it, so that they join up.
 const HOT: u64 = 256;
 const WARM: u64 = 32;
+/// More instructions than this overflow the host's caches and predictors, and run faster as
+/// operations.
+const MOST_COMPILED: usize = 1 << 17;
 /// The instructions between two looks at how often blocks have run: enough to pay for the look,
 /// times a factor that grows while looks find nothing.
 const SHORTEST_WAIT: u64 = 1 << 16;
@@ -44,6 +48,8 @@ pub(super) struct Jit {
     patience: u64,
     /// How many blocks there were at the last review.
     reviewed: usize,
+    /// How often each had run by then.
+    runs: Vec<u64>,
     code: Option<(Arena, Routines)>,
 }
 
@@ -54,14 +60,19 @@ impl Jit {
             Engine::Jit => None,
             Engine::JitAfter(runs) => Some(runs),
         };
-        let mut jit = Self { forced, next_review: 0, patience: 1, reviewed: 0, code: None };
+        let mut jit =
+            Self { forced, next_review: 0, patience: 1, reviewed: 0, runs: Vec::new(), code: None };
         jit.restart(0);
         Some(jit)
     }
 
     /// Forgets all code.
     pub fn restart(&mut self, instructions: u64) {
-        (self.code, self.reviewed, self.patience) = (None, 0, 1);
+        // A guest that has rewritten hot code will probably do so again.
+        if self.code.take().is_some() {
+            self.patience = MOST_PATIENCE;
+        }
+        (self.reviewed, self.runs) = (0, Vec::new());
         self.schedule(instructions, 0);
     }
 
@@ -80,22 +91,39 @@ impl Jit {
         (self.next_review, self.reviewed) = (u64::MAX, usize::MAX);
     }
 
-    /// The blocks to compile now, in order of address.
-    fn choose(&self, links: &Links) -> Vec<u32> {
-        let (hot, warm) = self.forced.map_or((HOT, WARM), |runs| (runs.into(), runs.into()));
-        let runs = if hot > 0 { links.runs() } else { Vec::new() };
-        let runs = |id: u32| runs.get(id as usize).copied().unwrap_or(0);
-        let first = if hot > 0 { 0 } else { self.reviewed };
-        let mut chosen: Vec<_> = (first as u32..links.blocks.len() as u32)
-            .filter(|&id| {
-                let block = &links.blocks[id as usize];
-                runs(id) >= warm && block.code == 0 && !block.insns.is_empty()
-            })
-            .collect();
-        if !chosen.iter().any(|&id| runs(id) >= hot) {
+    /// The blocks to compile now.
+    fn choose(&mut self, links: &Links) -> Vec<u32> {
+        let block = |id: u32| &links.blocks[id as usize];
+        let first = if self.forced == Some(0) { self.reviewed } else { 0 };
+        let open = (first as u32..links.blocks.len() as u32)
+            .filter(|&id| block(id).code == 0 && !block(id).insns.is_empty());
+        if self.forced == Some(0) {
+            return open.collect();
+        }
+        let earlier = std::mem::replace(&mut self.runs, links.runs());
+        let runs = |id: u32| self.runs[id as usize];
+        if let Some(least) = self.forced {
+            return open.filter(|&id| runs(id) >= least.into()).collect();
+        }
+
+        let before = |id: u32| earlier.get(id as usize).copied().unwrap_or(0);
+        let mut chosen: Vec<_> =
+            open.filter(|&id| runs(id) >= WARM && runs(id) > before(id)).collect();
+        let length = |ids: &[u32]| ids.iter().map(|&id| block(id).insns.len()).sum::<usize>();
+        let compiled = links.blocks.iter().filter(|it| it.code != 0).map(|it| it.insns.len());
+        let (room, mut least) = (MOST_COMPILED.saturating_sub(compiled.sum()), WARM);
+        while length(&chosen) > room {
+            least *= 8;
+            chosen.retain(|&id| runs(id) >= least);
+        }
+        let is_eager = chosen.iter().any(|&id| runs(id) >= HOT);
+        let patience = if is_eager { self.patience / 4 } else { 2 * self.patience };
+        self.patience = patience.clamp(1, MOST_PATIENCE);
+        // What has not outlasted a review may well be over.
+        chosen.retain(|&id| before(id) > 0);
+        if !chosen.iter().any(|&id| runs(id) >= HOT) {
             chosen.clear();
         }
-        chosen.sort_unstable_by_key(|&id| links.blocks[id as usize].pc);
         chosen
     }
 }
@@ -104,10 +132,9 @@ impl Jit {
 #[inline(never)]
 pub(super) fn review(links: &mut Links, machine: &mut Machine) {
     let Some(mut jit) = links.graph.jit.take() else { return };
-    let chosen = jit.choose(links);
+    let mut chosen = jit.choose(links);
+    chosen.sort_unstable_by_key(|&id| links.blocks[id as usize].pc);
     jit.reviewed = links.blocks.len();
-    let patience = if chosen.is_empty() { 2 * jit.patience } else { jit.patience / 2 };
-    jit.patience = patience.clamp(1, MOST_PATIENCE);
     jit.schedule(machine.instructions, links.links.len());
     // In parts, which bounds the assembler's memory and lets the arena fill up.
     for part in chosen.chunks(1024) {
@@ -124,11 +151,13 @@ fn compile(
     code: &mut Option<(Arena, Routines)>,
     ids: &[u32],
     links: &mut Links,
-    machine: &Machine,
+    machine: &mut Machine,
 ) -> Option<()> {
     if code.is_none() {
         let mut arena = Arena::new(&machine.board)?;
-        let (bytes, routines) = Emitter::new(links, machine, 0, None).assemble_routines()?;
+        let others: Vec<_> =
+            machine.board.bus.banks.others.iter_mut().map(Bank::addresses).collect();
+        let (bytes, routines) = Emitter::new(links, machine, 0, None).assemble_routines(&others)?;
         arena.append(&bytes)?;
         *code = Some((arena, routines));
     }

@@ -12,9 +12,9 @@
 //!
 //! 3. It follows the System V convention, and calls only the functions in `helpers`, with the
 //!    board and graph that it was given and one of that graph's nodes.
-//! 4. It reaches guest memory only in the main bank, after comparing the offset with the size
-//!    that the bank had when the arena was made. It indexes the instruction cache by the
-//!    geometry that that had. [`Arena::run`] checks that neither has changed.
+//! 4. It reaches guest memory only after comparing the offset with the size of the bank. It has the
+//!    sizes and addresses of the banks, and the geometry of the instruction cache, built in.
+//!    [`Arena::run`] checks that the board still has those.
 //! 5. It reaches the board and the graph only at the offsets in `layout`, where the types are
 //!    checked. An index into a table there is masked, or is of a type too small to leave it, or is
 //!    one that Rust keeps in range: an edge's node, a slot of the BTB, a history's hash and the top
@@ -40,10 +40,10 @@ pub(super) struct Frame {
     pub graph: *const Graph,
     pub nodes: *const Node,
     pub computed: *const Computed,
-    pub marks: *const u8,
+    pub marks: usize,
     pub sets: *mut u32,
     pub code: *const u8,
-    pub ram: *mut u32,
+    pub ram: usize,
 }
 
 pub(super) struct Arena {
@@ -52,12 +52,12 @@ pub(super) struct Arena {
     shape: Shape,
 }
 
-/// The main bank's base and size, and the instruction cache's geometry.
-type Shape = ((u32, u32), core::Cache);
+/// Which memories a board has, and the geometry of its instruction cache.
+type Shape = (u64, core::Cache);
 
 #[inline(always)]
 fn shape(board: &Board) -> Shape {
-    (board.bus.banks.main.extent(), board.tables.icache.geometry())
+    (board.bus.banks.id, board.tables.icache.geometry())
 }
 
 impl Arena {
@@ -119,7 +119,7 @@ impl Arena {
         if !self.fits(board) {
             return (leave(graph, node, Way::Before(0), budget)).into();
         }
-        let (ram, marks) = board.bus.banks.main.pointers();
+        let [ram, marks] = board.bus.banks.main.addresses();
         let (nodes, computed) = (graph.nodes.as_ptr(), graph.computed.as_ptr());
         let sets = board.tables.icache.pointer();
         let frame = Frame { graph, nodes, computed, marks, sets, code: self.at(0), ram };

@@ -156,16 +156,7 @@ impl Emitter<'_> {
 
     /// Ends a routine by following one of the node's own edges.
     fn cross_and_return(&mut self, way: Direct) {
-        let (edge, helper, in_full) =
-            (layout::edge(way), self.routine(Helper::Direct), self.label());
-        let unpaid = self.cold(move |this| {
-            asm!(this
-                ; sub r14, [BYTE r15 + edge + COST]
-                ; =>in_full
-                ; mov ecx, way as i32
-                ; jmp =>helper
-            );
-        });
+        let (edge, (unpaid, _)) = (layout::edge(way), self.hand_over(way));
         asm!(self
             ; add r14, [BYTE r15 + edge + COST]
             ; js =>unpaid

@@ -4,7 +4,6 @@
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::emitter::{Emitter, asm};
-use super::helpers::Helper;
 use super::layout::{self, *};
 use crate::blocks::graph::{Direct, Node};
 use crate::timing::Starved;
@@ -15,16 +14,7 @@ impl Emitter<'_> {
     /// The routine for an edge to an instruction of which only the line in `ecx` may be missing:
     /// its first, or else its `second`.
     pub fn refill(&mut self, way: Direct, second: bool) {
-        let (edge, helper, in_full) =
-            (layout::edge(way), self.routine(Helper::Direct), self.label());
-        let unpaid = self.cold(move |this| {
-            asm!(this
-                ; sub r14, [BYTE r15 + edge + COST]
-                ; =>in_full
-                ; mov ecx, way as i32
-                ; jmp =>helper
-            );
-        });
+        let (edge, (unpaid, in_full)) = (layout::edge(way), self.hand_over(way));
         let (fill, cache) = (self.label(), self.tables.icache.geometry());
         let ways = cache.ways as i32;
         asm!(self

@@ -7,6 +7,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 use super::emitter::{Emitter, PINNED, asm, home, pinned};
 use super::helpers::{FUNCTIONS, Helper};
 use super::layout::{GRAPH, RAM};
+use crate::Width;
 use crate::blocks::graph::Direct;
 
 /// Where the function lies that Rust calls. The exit comes first, so that it is the code of every
@@ -23,12 +24,14 @@ pub(super) enum Routine {
     Surprise { taken: bool },
     /// The same, with a line of the instruction cache in `ecx`.
     Refill { taken: bool, second: bool },
+    /// Is called with an address in `ecx`. Sets the zero flag if it has located it.
+    Elsewhere { width: Width, store: bool },
     /// Is called with the argument in `ecx`. Sets the zero flag if the node is still the same.
     Helper(Helper),
 }
 
 impl Routine {
-    const OWN: usize = 8;
+    const OWN: usize = 14;
     pub const COUNT: usize = Self::OWN + FUNCTIONS.len();
 
     pub fn index(self) -> usize {
@@ -37,6 +40,9 @@ impl Routine {
             Self::Onward => 1,
             Self::Surprise { taken } => 2 + usize::from(taken),
             Self::Refill { taken, second } => 4 + 2 * usize::from(taken) + usize::from(second),
+            Self::Elsewhere { width, store } => {
+                8 + 2 * width.bytes().ilog2() as usize + usize::from(store)
+            }
             Self::Helper(helper) => Self::OWN + helper as usize,
         }
     }
@@ -67,7 +73,8 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn assemble_routines(mut self) -> Option<(Vec<u8>, Routines)> {
+    /// `others` has the addresses of the banks beside the main one.
+    pub fn assemble_routines(mut self, others: &[[usize; 2]]) -> Option<(Vec<u8>, Routines)> {
         let (exit, onward) = (self.routine(Routine::Exit), self.routine(Routine::Onward));
         asm!(self; =>exit);
         self.spill(PINNED);
@@ -99,6 +106,13 @@ impl Emitter<'_> {
                 let start = self.routine(Routine::Refill { taken, second });
                 asm!(self; .align 32; =>start);
                 self.refill(Direct::right(taken), second);
+            }
+        }
+        for width in [Width::Byte, Width::Half, Width::Word] {
+            for store in [false, true] {
+                let start = self.routine(Routine::Elsewhere { width, store });
+                asm!(self; =>start);
+                self.elsewhere((width, store), others);
             }
         }
         for (index, &function) in FUNCTIONS.iter().enumerate() {

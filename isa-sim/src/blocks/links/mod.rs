@@ -17,8 +17,8 @@ use crate::{Machine, Tally};
 
 /// Past any of these, everything is thrown away. That bounds the engine's memory.
 const MAX_OPS: usize = 1 << 19;
-const MAX_NODES: usize = 1 << 16;
-const MAX_LINKS: usize = 1 << 17;
+const MAX_NODES: usize = 3 << 14;
+const MAX_LINKS: usize = 3 << 15;
 
 /// What the dispatcher knows of a [`Node`].
 #[derive(Clone, Copy)]
@@ -101,6 +101,11 @@ fn time(
     mark(machine, facts.ahead.into_iter().flat_map(Glimpse::halves), marked);
     tally.count(insn);
     machine.pipeline.retire(insn, &facts, &mut tally.bill)
+}
+
+/// The halfwords that the next two instructions may have.
+fn behind(insn: &Insn) -> [u32; 4] {
+    [0, 2, 4, 6].map(|at| insn.fall_through().wrapping_add(at))
 }
 
 /// Makes a write to any of these addresses throw the blocks away.
@@ -215,6 +220,7 @@ impl Links {
             let is_home = |at| tables.icache.line(at) == tables.icache.line(last.last_half());
             node.near = [node.fall_through, node.target]
                 .map(|pc| is_home(pc) && is_home(pc.wrapping_add(2)));
+            node.before_variable = behind(last).into_iter().any(|at| code.is_variable(at));
             if last.is_control() && tables.predictor.is_present() {
                 let mut read = Vec::new();
                 (node.predicted, node.control) = (true, tables.predictor.control(last, code));
@@ -288,8 +294,7 @@ impl Links {
                 }
                 Way::Replayed { overlaps, .. } => {
                     (facts.overlaps, facts.loads_behind) = (overlaps, machine.loads_behind(insn));
-                    let behind = [0, 2, 4, 6].map(|at| insn.fall_through().wrapping_add(at));
-                    mark(machine, behind, &mut self.marked);
+                    mark(machine, behind(insn), &mut self.marked);
                 }
                 _ => {}
             }

@@ -27,6 +27,8 @@ struct Leg {
     /// For so many words, any path from here only fetches: from this line and from `other_line`.
     calm: u8,
     other_line: u32,
+    /// Its first word is a variable, so the rest of it says nothing.
+    varies: bool,
 }
 
 /// Never 0.
@@ -65,12 +67,15 @@ impl Predictor {
         let (key, home) = (key(pc, carry), icache.line(pc));
         if !self.chart.all.contains_key(&key) {
             let last = *self.scanner.site(pc, carry, code)?;
-            let mut leg = Leg { key, plain: 0, last, calm: 0, other_line: home };
-            let mut read = vec![last.word];
-            while leg.plain < FARTHEST && leg.last.is_plain() {
+            let varies = code.is_variable(pc);
+            let mut leg = Leg { key, plain: 0, last, calm: 0, other_line: home, varies };
+            let mut read = if varies { Vec::new() } else { vec![last.word] };
+            while leg.plain < FARTHEST && leg.last.is_plain() && !varies {
                 let next = leg.last.word.wrapping_add(4);
                 match self.scanner.site(next, leg.last.carry, code) {
-                    Some(&site) if icache.line(next) == home => leg.last = site,
+                    Some(&site) if icache.line(next) == home && !code.is_variable(next) => {
+                        leg.last = site
+                    }
                     _ => break,
                 }
                 leg.plain += 1;
@@ -109,6 +114,9 @@ impl Predictor {
                 self.survey(walk.next, walk.carry, icache, code)?;
             }
             let (leg, line) = (&self.chart.recent[at], icache.line(walk.next));
+            if leg.varies {
+                return self.wander(&mut { walk }, look, icache, code);
+            }
             if !icache.hit(line, false) {
                 return Some((line, look.first_arrival + walk.slot as i8));
             }

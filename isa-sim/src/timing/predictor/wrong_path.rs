@@ -142,6 +142,10 @@ impl Predictor {
             let Some(&site) = self.scanner.site(pc, carry, code).filter(|_| left > 0) else {
                 continue;
             };
+            if code.is_variable(site.word) {
+                reach.eventful = [true; 2];
+                continue;
+            }
             read.push(site.word);
             let line = icache.line(pc);
             if line != home {
