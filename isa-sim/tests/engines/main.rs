@@ -138,7 +138,10 @@ fn engines_agree() {
                 panic!("RVCOST_SEED={seed} RVCOST_CASES=1 fails on this core:\n{name}")
             });
             let in_ending = last.pc >= program.ending || last.pc == 0;
-            finished += usize::from(in_ending && last.registers[ROUNDS as usize] == 0);
+            let (left, is_cut_off) =
+                (last.registers[ROUNDS as usize], last.instructions >= MAX_INSTRUCTIONS);
+            finished +=
+                usize::from(in_ending && left == 0 || is_cut_off && left + 10 < program.rounds);
             tallies.push(last.tally);
         }
     }
@@ -151,8 +154,10 @@ fn engines_agree() {
 fn check_reach(tallies: &[Tally], finished: usize) {
     let runs = tallies.len();
     let mean = tallies.iter().map(Tally::instructions).sum::<u64>() / runs as u64;
-    println!("{runs} runs of {mean} instructions on average; {finished} ran all their rounds");
-    assert!(mean > 10_000 && finished > runs * 9 / 10);
+    println!(
+        "{runs} runs of {mean} instructions on average; {finished} ran all the rounds that fit"
+    );
+    assert!(mean > 10_000 && finished > runs * 19 / 20);
     let is_common =
         |count: &dyn Fn(&Tally) -> u64| tallies.iter().filter(|t| count(t) > 0).count() > runs / 25;
     for &cause in Cause::ALL {

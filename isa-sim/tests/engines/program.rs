@@ -30,6 +30,7 @@ pub struct Program {
     pub isa: Isa,
     pub code: [Code; 2],
     pub entry: u32,
+    pub rounds: u32,
     /// Where the ending begins.
     pub ending: u32,
 }
@@ -169,7 +170,8 @@ pub fn generate(rng: &mut Rng, turn: usize) -> Program {
     g.code.emit(li(SCRATCH, handler));
     g.code.emit([csrw(MTVEC, SCRATCH), addi(SCRATCH, 0, 0x80), csrw(MIE, SCRATCH)]);
     g.code.emit([store(WORD, SCRATCH, 0, TIMER), csrwi(MSTATUS, 8 * u32::from(rng.bool()))]);
-    g.code.emit([addi(ROUNDS, 0, rng.i32(100..300))]);
+    let rounds = rng.i32(100..300);
+    g.code.emit([addi(ROUNDS, 0, rounds)]);
 
     let top = g.code.here();
     (0..rng.u8(2..12)).for_each(|_| g.pieces(8));
@@ -187,5 +189,5 @@ pub fn generate(rng: &mut Rng, turn: usize) -> Program {
     let isa = if compressed { "rv32imac_zcb_zcmp" } else { "rv32ima" };
     let constant_time = if turn % 4 == 3 { "_zkt" } else { "" };
     let isa = format!("{isa}_b_zbc_zicond_zkn_zks_zkr{constant_time}").parse().unwrap();
-    Program { isa, code: [g.code, slow], entry, ending }
+    Program { isa, code: [g.code, slow], entry, rounds: rounds as u32, ending }
 }
