@@ -24,11 +24,14 @@ const CHAIN_CYCLES: u64 = if cfg!(debug_assertions) { 256 } else { 4096 };
 const COMPILED_CYCLES: u64 = 1 << 17;
 /// Translations that last fewer instructions than this were not worth making.
 const WORTHWHILE: u64 = 1 << 16;
+/// Nor was a full cache, unless its operations ran this often: the stepper is so much faster than
+/// translating.
+const PAYBACK: u64 = 5;
 
 pub(crate) struct Blocks {
     links: Links,
     /// The instruction count from which blocks are used again, and how long the last pause was.
-    /// Code that keeps rewriting itself runs faster on the stepper.
+    /// Code that keeps rewriting itself, or overflows the cache, runs faster on the stepper.
     resume_at: u64,
     pause: u64,
     /// The deadline that a block did not fit before. The stepper runs up to it, since a block for
@@ -51,9 +54,14 @@ impl Blocks {
     }
 
     fn clear(&mut self, machine: &mut Machine) {
+        let lasted = machine.instructions.saturating_sub(self.resume_at);
+        let cost = PAYBACK * self.links.graph.ops.len() as u64;
+        self.pause = match self.links.is_full() {
+            true if lasted < cost => (2 * self.pause).clamp(cost / 2, 8 * cost),
+            false if lasted < WORTHWHILE => (self.pause + self.pause / 8 + 1).min(WORTHWHILE),
+            _ => 0,
+        };
         self.links.clear(machine);
-        let lasted = machine.instructions.saturating_sub(self.resume_at) >= WORTHWHILE;
-        self.pause = if lasted { 0 } else { (self.pause + self.pause / 8 + 1).min(WORTHWHILE) };
         self.resume_at = machine.instructions + self.pause;
     }
 
@@ -150,33 +158,4 @@ impl Blocks {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Bus, Core, Isa, Memory};
-
-    /// How often a loop at address 0 has the blocks thrown away, in many rounds.
-    fn flushes(words: &[u32]) -> usize {
-        let mut bus = Bus::new(vec![Memory::ram("ram", 0, 4096)]).unwrap();
-        bus.write(0, &words.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>()).unwrap();
-        let core = Core::builtin("rocket").unwrap();
-        let mut machine = Machine::new(Isa::all(), &core, Engine::Step, bus, 0);
-        let (mut blocks, mut flushes) = (Blocks::new(&machine.core, Engine::Blocks), 0);
-        while machine.instructions < 20_000 {
-            machine.deadline = machine.now + 1000;
-            flushes += usize::from(machine.board.bus.banks.code_written);
-            blocks.run(&mut machine);
-            machine.step(None).unwrap();
-        }
-        flushes
-    }
-
-    #[test]
-    fn a_variable_beside_code_has_the_blocks_thrown_away_once() {
-        // sw x0, 12(x0); lw a0, 12(x0); j 0; the variable
-        assert_eq!(flushes(&[0x0000_2623, 0x00c0_2503, 0xff9f_f06f, 0]), 1);
-        // sw x0, 8(x0); beqz x0, 0; the variable
-        assert_eq!(flushes(&[0x0000_2423, 0xfe00_0ee3, 0]), 1);
-        // jal 12; the variable; j 0; sw x0, 0(ra); addi ra, ra, 4; ret
-        assert_eq!(flushes(&[0x00c0_00ef, 0, 0xff9f_f06f, 0x0000_a023, 0x0040_8093, 0x8067]), 1);
-    }
-}
+mod tests;

@@ -122,5 +122,6 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         (_, false) => exits::straight::<false>,
     };
     graph.ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
+    insns.shrink_to_fit();
     Block { pc, insns, stops, first_op, nodes: Vec::new(), code: 0 }
 }

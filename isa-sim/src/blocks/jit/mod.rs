@@ -22,6 +22,7 @@ use self::routines::Routines;
 use super::crossing::Next;
 use super::graph::{Budget, Graph, Node, Op};
 use super::links::Links;
+use super::translate::Block;
 use super::{CHAIN_CYCLES, exits};
 use crate::machine::board::Board;
 use crate::memory::Bank;
@@ -32,8 +33,12 @@ use crate::{Engine, Machine};
 const HOT: u64 = 256;
 const WARM: u64 = 32;
 /// More instructions than this overflow the host's caches and predictors, and run faster as
-/// operations.
-const MOST_COMPILED: usize = 1 << 17;
+/// operations. The end of a block has as much code as `END_WEIGHT` of them.
+const MOST_COMPILED: usize = 3 << 16;
+const END_WEIGHT: usize = 12;
+/// A branch that the guest's BTB has no room for costs compiled code what it saves on this many
+/// instructions.
+const REPLACEMENT_COST: u64 = 48;
 /// The instructions between two looks at how often blocks have run: enough to pay for the look,
 /// times a factor that grows while looks find nothing.
 const SHORTEST_WAIT: u64 = 1 << 16;
@@ -50,6 +55,8 @@ pub(super) struct Jit {
     reviewed: usize,
     /// How often each had run by then.
     runs: Vec<u64>,
+    /// The instructions and the BTB's replacements by then.
+    counts: (u64, u64),
     code: Option<(Arena, Routines)>,
 }
 
@@ -60,8 +67,8 @@ impl Jit {
             Engine::Jit => None,
             Engine::JitAfter(runs) => Some(runs),
         };
-        let mut jit =
-            Self { forced, next_review: 0, patience: 1, reviewed: 0, runs: Vec::new(), code: None };
+        let (next_review, reviewed, runs, counts, code) = Default::default();
+        let mut jit = Self { forced, next_review, patience: 1, reviewed, runs, counts, code };
         jit.restart(0);
         Some(jit)
     }
@@ -91,8 +98,15 @@ impl Jit {
         (self.next_review, self.reviewed) = (u64::MAX, usize::MAX);
     }
 
+    /// Whether the guest has lately had too many branches for its BTB.
+    fn overflows_btb(&mut self, machine: &Machine) -> bool {
+        let now = (machine.instructions, machine.board.tables.predictor.btb.replacements);
+        let before = std::mem::replace(&mut self.counts, now);
+        (now.1 - before.1) * REPLACEMENT_COST > now.0.saturating_sub(before.0)
+    }
+
     /// The blocks to compile now.
-    fn choose(&mut self, links: &Links) -> Vec<u32> {
+    fn choose(&mut self, links: &Links, machine: &Machine) -> Vec<u32> {
         let block = |id: u32| &links.blocks[id as usize];
         let first = if self.forced == Some(0) { self.reviewed } else { 0 };
         let open = (first as u32..links.blocks.len() as u32)
@@ -101,6 +115,7 @@ impl Jit {
             return open.collect();
         }
         let earlier = std::mem::replace(&mut self.runs, links.runs());
+        let is_futile = self.overflows_btb(machine);
         let runs = |id: u32| self.runs[id as usize];
         if let Some(least) = self.forced {
             return open.filter(|&id| runs(id) >= least.into()).collect();
@@ -108,9 +123,10 @@ impl Jit {
 
         let before = |id: u32| earlier.get(id as usize).copied().unwrap_or(0);
         let mut chosen: Vec<_> =
-            open.filter(|&id| runs(id) >= WARM && runs(id) > before(id)).collect();
-        let length = |ids: &[u32]| ids.iter().map(|&id| block(id).insns.len()).sum::<usize>();
-        let compiled = links.blocks.iter().filter(|it| it.code != 0).map(|it| it.insns.len());
+            open.filter(|&id| !is_futile && runs(id) >= WARM && runs(id) > before(id)).collect();
+        let weight = |block: &Block| block.insns.len() + END_WEIGHT;
+        let length = |ids: &[u32]| ids.iter().map(|&id| weight(block(id))).sum::<usize>();
+        let compiled = links.blocks.iter().filter(|it| it.code != 0).map(weight);
         let (room, mut least) = (MOST_COMPILED.saturating_sub(compiled.sum()), WARM);
         while length(&chosen) > room {
             least *= 8;
@@ -132,7 +148,7 @@ impl Jit {
 #[inline(never)]
 pub(super) fn review(links: &mut Links, machine: &mut Machine) {
     let Some(mut jit) = links.graph.jit.take() else { return };
-    let mut chosen = jit.choose(links);
+    let mut chosen = jit.choose(links, machine);
     chosen.sort_unstable_by_key(|&id| links.blocks[id as usize].pc);
     jit.reviewed = links.blocks.len();
     jit.schedule(machine.instructions, links.links.len());

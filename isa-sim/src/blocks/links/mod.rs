@@ -15,10 +15,11 @@ use crate::timing::core::Params;
 use crate::timing::{Effects, Facts, Glimpse, StateId, Steer};
 use crate::{Machine, Tally};
 
-/// Past any of these, everything is thrown away. That bounds the engine's memory.
-const MAX_OPS: usize = 1 << 19;
-const MAX_NODES: usize = 3 << 14;
-const MAX_LINKS: usize = 3 << 15;
+/// Past any of these, everything is thrown away. That bounds the engine's memory. Each lies just
+/// below a size at which its table would double.
+const MAX_OPS: usize = 520_000;
+const MAX_NODES: usize = 65_000;
+const MAX_LINKS: usize = 130_000;
 
 /// What the dispatcher knows of a [`Node`].
 #[derive(Clone, Copy)]
@@ -114,6 +115,11 @@ fn mark(machine: &mut Machine, addresses: impl IntoIterator<Item = u32>, marked:
     marked.extend(addresses.into_iter().filter(|&address| !banks.mark(address, CODE, true)));
 }
 
+fn emptied<T>(mut table: Vec<T>) -> Vec<T> {
+    table.clear();
+    table
+}
+
 impl Links {
     pub fn new(core: &Params, jit: Option<Jit>) -> Self {
         Self {
@@ -155,7 +161,10 @@ impl Links {
         ledger.forget_links();
         let mut jit = self.graph.jit.take();
         jit.iter_mut().for_each(|jit| jit.restart(machine.instructions));
-        *self = Self { ledger, ..Self::new(&machine.core, jit) };
+        let old = std::mem::replace(self, Self { ledger, ..Self::new(&machine.core, jit) });
+        // To grow the large tables anew would leave holes in the heap.
+        (self.graph.ops, self.graph.nodes) = (emptied(old.graph.ops), emptied(old.graph.nodes));
+        (self.versions, self.links) = (emptied(old.versions), emptied(old.links));
     }
 
     /// The node for the code at `pc` in a state. Leaves the pipeline in any state.

@@ -94,6 +94,8 @@ pub(crate) struct Btb {
     pub tree: u64,
     /// The entry at each node, or at the nearest one above it that is a leaf.
     leaves: [u8; 2 * MAX_ENTRIES],
+    /// How often an entry was given to another instruction. It has no say in the timing.
+    pub replacements: u64,
 }
 
 pub(crate) fn slot(address: u32) -> usize {
@@ -135,6 +137,7 @@ impl Btb {
             next_page: 0,
             tree: 0,
             leaves,
+            replacements: 0,
         }
     }
 
@@ -233,6 +236,7 @@ impl Btb {
 
     #[inline(never)]
     fn replace(&mut self, index: u8, claim: Claim) {
+        self.replacements += 1;
         self.invalidate(index);
         let Entry { tag_page, target_page, .. } = self.entries[usize::from(index)];
         let (tag, target) = (claim.word() >> PAGE_BITS, claim.target() >> PAGE_BITS);
