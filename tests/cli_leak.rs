@@ -175,3 +175,9 @@ fn bad_requests_are_refused() {
     leak("--secret key --get key").refuses(&["--get"]);
     leak("--secret key --max-instructions 1").refuses(&["never got to `main`"]);
 }
+
+#[test]
+fn the_help_offers_no_option_that_is_refused() {
+    let help = rvcost("leak --help").prints(&["--set"]).stdout;
+    assert!(!help.contains("--get") && !help.contains("--causes"), "{help}");
+}

@@ -13,6 +13,8 @@ use crate::leak::Check;
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
+    mut_arg("symbols", |arg| arg.hide(true)),
+    mut_arg("causes", |arg| arg.hide(true)),
     after_help = "\
 Examples:
   rvcost leak firmware.elf --secret key --measure sign --core ibex
