@@ -55,7 +55,8 @@ fn code_is_compiled_only_where_that_pays() {
     };
     assert!(is_compiled(10, "rocket", 1_000_000));
     assert!(!is_compiled(10, "rocket", 50_000), "too short");
-    assert!(is_compiled(200, "ibex", 1_000_000));
-    assert!(!is_compiled(200, "rocket", 1_000_000), "too many branches for the BTB");
+    assert!(is_compiled(200, "rocket", 1_000_000), "too many branches for the guest's BTB alone");
+    assert!(is_compiled(1000, "ibex", 5_000_000));
+    assert!(!is_compiled(1000, "rocket", 5_000_000), "too many for the host's as well");
     assert!(!is_compiled(16_000, "ibex", 50_000_000), "too large");
 }

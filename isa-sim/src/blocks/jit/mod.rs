@@ -36,9 +36,10 @@ const WARM: u64 = 32;
 /// operations. The end of a block has as much code as `END_WEIGHT` of them.
 const MOST_COMPILED: usize = 3 << 16;
 const END_WEIGHT: usize = 12;
-/// A branch that the guest's BTB has no room for costs compiled code what it saves on this many
-/// instructions.
-const REPLACEMENT_COST: u64 = 48;
+/// A branch that the guest's BTB has no room for calls a helper, which takes more of the host's
+/// predictors. With one in every `CROWDED` instructions, they overflow at this much code.
+const MOST_COMPILED_IF_CROWDED: usize = 1 << 13;
+const CROWDED: u64 = 24;
 /// The instructions between two looks at how often blocks have run: enough to pay for the look,
 /// times a factor that grows while looks find nothing.
 const SHORTEST_WAIT: u64 = 1 << 16;
@@ -102,7 +103,7 @@ impl Jit {
     fn overflows_btb(&mut self, machine: &Machine) -> bool {
         let now = (machine.instructions, machine.board.tables.predictor.btb.replacements);
         let before = std::mem::replace(&mut self.counts, now);
-        (now.1 - before.1) * REPLACEMENT_COST > now.0.saturating_sub(before.0)
+        (now.1 - before.1) * CROWDED > now.0.saturating_sub(before.0)
     }
 
     /// The blocks to compile now.
@@ -115,7 +116,7 @@ impl Jit {
             return open.collect();
         }
         let earlier = std::mem::replace(&mut self.runs, links.runs());
-        let is_futile = self.overflows_btb(machine);
+        let is_crowded = self.overflows_btb(machine);
         let runs = |id: u32| self.runs[id as usize];
         if let Some(least) = self.forced {
             return open.filter(|&id| runs(id) >= least.into()).collect();
@@ -123,11 +124,12 @@ impl Jit {
 
         let before = |id: u32| earlier.get(id as usize).copied().unwrap_or(0);
         let mut chosen: Vec<_> =
-            open.filter(|&id| !is_futile && runs(id) >= WARM && runs(id) > before(id)).collect();
+            open.filter(|&id| runs(id) >= WARM && runs(id) > before(id)).collect();
         let weight = |block: &Block| block.insns.len() + END_WEIGHT;
         let length = |ids: &[u32]| ids.iter().map(|&id| weight(block(id))).sum::<usize>();
         let compiled = links.blocks.iter().filter(|it| it.code != 0).map(weight);
-        let (room, mut least) = (MOST_COMPILED.saturating_sub(compiled.sum()), WARM);
+        let most = if is_crowded { MOST_COMPILED_IF_CROWDED } else { MOST_COMPILED };
+        let (room, mut least) = (most.saturating_sub(compiled.sum()), WARM);
         while length(&chosen) > room {
             least *= 8;
             chosen.retain(|&id| runs(id) >= least);
