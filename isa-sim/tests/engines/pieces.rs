@@ -214,7 +214,7 @@ fn jump_table(g: &mut Generator) {
 /// Longer than a block can be.
 fn long_block(g: &mut Generator) {
     for _ in 0..g.rng.u32(30..100) {
-        g.pick(&[compute, compute, compute, access, multiplication])(g);
+        g.pick::<fn(&mut Generator)>(&[compute, compute, compute, access, multiplication])(g);
     }
 }
 
