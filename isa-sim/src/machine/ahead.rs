@@ -45,9 +45,8 @@ impl Machine {
     pub(super) fn glimpse(&mut self, pc: u32) -> Glimpse {
         let outline = self.outline(pc);
         let fetched = self.fetch(pc).ok();
-        let is_claimed = |insn: &Insn| {
-            insn.class != Class::Custom || self.board.bus.coprocessors[custom_index(insn)].is_some()
-        };
+        let is_claimed =
+            |insn: &Insn| insn.class != Class::Custom || self.has_coprocessor(custom_index(insn));
         let Some(insn) = fetched.filter(is_claimed) else {
             return Glimpse { len: 4, ..outline };
         };

@@ -9,6 +9,9 @@ use crate::{Cause, Completion, Reply, Stop, csr};
 
 /// A recording pauses when it holds about this many inputs.
 const INPUTS_PER_RUN: usize = 1 << 14;
+/// Not a CSR of the hart: see [`Snapshot::csrs`].
+const OPCODES: u32 = 0xfff;
+const MISA_X: u32 = 1 << (b'X' - b'A');
 
 /// Something that the hart could not have worked out for itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +65,9 @@ pub struct Snapshot {
     /// x0 to x31.
     pub registers: [u32; 32],
     /// By number. Counters are left out, since each read of one is an [`Input`].
+    ///
+    /// Number 0xfff has a bit for each custom opcode that a co-processor takes. Without it, the X of
+    /// `misa` stands for custom-0 alone.
     pub csrs: Vec<(u32, u32)>,
     /// The address that `lr.w` has reserved.
     pub reservation: Option<u32>,
@@ -105,11 +111,14 @@ impl Machine {
 
     /// The hart's state.
     pub fn snapshot(&self) -> Snapshot {
+        let opcodes = (0..4).map(|custom| u32::from(self.has_coprocessor(custom)) << custom).sum();
+        let mut csrs = self.csrs.save();
+        csrs.extend((opcodes > 1).then_some((OPCODES, opcodes)));
         Snapshot {
             instructions: self.instructions,
             pc: self.pc,
             registers: self.registers(),
-            csrs: self.csrs.save(),
+            csrs,
             reservation: self.reservation,
         }
     }
@@ -120,6 +129,16 @@ impl Machine {
         self.board.registers[1..32].copy_from_slice(&snapshot.registers[1..]);
         self.csrs.restore(&snapshot.csrs);
         self.reservation = snapshot.reservation;
+        let value = |number| snapshot.csrs.iter().find(|it| it.0 == number).map(|it| it.1);
+        let has_any = value(csr::MISA).is_some_and(|misa| misa & MISA_X != 0);
+        self.recorded_opcodes = value(OPCODES).unwrap_or(has_any.into());
+    }
+
+    /// Whether a co-processor takes this custom opcode, or took it in the run that is replayed. A
+    /// core may decode such an instruction without ever running it, so inputs cannot tell.
+    pub(super) fn has_coprocessor(&self, custom: usize) -> bool {
+        self.board.bus.coprocessors[custom].is_some()
+            || self.is_replaying() && self.recorded_opcodes >> custom & 1 != 0
     }
 
     pub(super) fn is_replaying(&self) -> bool {

@@ -111,6 +111,8 @@ pub struct Machine {
     pub(crate) usage: Usage,
     pub(crate) profile: Option<Box<Profile>>,
     journal: Journal,
+    /// A bit for each custom opcode that had a co-processor in the run that was resumed.
+    recorded_opcodes: u32,
     /// `None` while nobody observes.
     operations: Option<Operations>,
 
@@ -172,6 +174,7 @@ impl Machine {
             waypoints: Default::default(),
             profile: None,
             journal: Journal::Off,
+            recorded_opcodes: 0,
             operations: None,
             deadline: 0,
             horizon: Cycle::MAX,

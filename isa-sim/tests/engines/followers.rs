@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use rvcost_isa_sim::{Bus, Cause, Core, Cycle, Engine, Limits, Machine, Stop};
+use rvcost_isa_sim::{Bus, Cause, Core, Cycle, Engine, Isa, Limits, Machine, Memory, Stop};
 
 use crate::program::{self, Program};
 use crate::support::ENGINES;
+use crate::support::devices::Stopwatch;
 use crate::{cores, machine, memory_hash, setting};
 
 const CASES: u64 = 12;
@@ -63,10 +64,10 @@ fn profiles_agree_and_add_up_to_the_run() {
 }
 
 /// A machine with the memory and registers of another, and no devices.
-fn copy(of: &Machine, program: &Program, core: &Core, engine: Engine) -> Machine {
+fn copy(of: &Machine, isa: Isa, core: &Core, engine: Engine) -> Machine {
     let mut bus = Bus::new(of.bus().memories().cloned().collect()).unwrap();
     of.bus().contents().for_each(|(memory, bytes)| bus.write(memory.base, bytes).unwrap());
-    let mut machine = Machine::new(program.isa, core, engine, bus, 0);
+    let mut machine = Machine::new(isa, core, engine, bus, 0);
     machine.resume(&of.snapshot());
     machine
 }
@@ -78,10 +79,11 @@ fn a_replay_needs_no_devices() {
         let mut rng = rng.clone();
         let mut live = machine(program, core, *rng.choice(ENGINES).unwrap(), &mut rng);
         let mut from_start: Vec<_> =
-            ENGINES.iter().map(|&engine| copy(&live, program, core, engine)).collect();
+            ENGINES.iter().map(|&engine| copy(&live, program.isa, core, engine)).collect();
         live.record();
         run_to(&mut live, rng.u64(1..5_000));
-        let (mut from_middle, early) = (copy(&live, program, core, ENGINES[1]), live.take_inputs());
+        let (mut from_middle, early) =
+            (copy(&live, program.isa, core, ENGINES[1]), live.take_inputs());
         run_to(&mut live, INSTRUCTIONS);
         let late = live.take_inputs();
         inputs_seen += late.len();
@@ -98,4 +100,39 @@ fn a_replay_needs_no_devices() {
         assert_eq!(state(&from_middle), state(&live), "from the middle: {case}");
     });
     assert!(inputs_seen > 1000);
+}
+
+#[test]
+fn a_replay_knows_the_custom_opcodes_on_a_wrong_path() {
+    let (core, isa) = (Core::builtin("vexriscv").unwrap(), Isa::all());
+    let cycles = |word: u32, attached: Option<u8>, wait_states| {
+        let memory = Memory { wait_states, ..Memory::ram("ram", 0, 4096) };
+        let mut bus = Bus::new(vec![memory]).unwrap();
+        // addi a1, a1, 1; lw a0, 0(x0); j 0; the word
+        let words = [0x0015_8593, 0x0000_2503, 0xff9f_f06f, word];
+        bus.write(0, words.map(u32::to_le_bytes).as_flattened()).unwrap();
+        if let Some(custom) = attached {
+            bus.attach_coprocessor(custom, Box::new(Stopwatch)).unwrap();
+        }
+        let mut live = Machine::new(isa, &core, Engine::Step, bus, 0);
+        let replays: Vec<_> = ENGINES.iter().map(|&it| copy(&live, isa, &core, it)).collect();
+        run_to(&mut live, 300);
+        for mut replay in replays {
+            replay.replay([]);
+            run_to(&mut replay, 300);
+            assert_eq!(replay.tally(), live.tally(), "{word:#x} with {attached:?}");
+        }
+        live.now()
+    };
+    for (custom, opcode) in [(0, 0x0b), (1, 0x2b), (2, 0x5b), (3, 0x7b)] {
+        let mut matters = false;
+        for (funct3, wait_states) in (0..8).flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
+            let word = 0x00a5_0000 | funct3 << 12 | opcode;
+            let [with, without, other] = [Some(custom), None, Some(custom ^ 1)]
+                .map(|attached| cycles(word, attached, wait_states));
+            assert_eq!(other, without);
+            matters |= with != without;
+        }
+        assert!(matters, "custom-{custom} has no effect on the timing");
+    }
 }
