@@ -223,8 +223,10 @@ impl PackedCounters {
         for (total, &cycles) in counters.breakdown.0.iter_mut().zip(&self.breakdown) {
             *total += u64::from(cycles) * times;
         }
-        for (total, &count) in counters.executed.iter_mut().zip(&self.executed) {
-            *total += u64::from(count) * times;
+        // Most blocks use only a few extensions.
+        let groups = counters.executed.chunks_mut(4).zip(self.executed.chunks(4));
+        for (totals, counts) in groups.filter(|it| it.1 != [0; 4]) {
+            totals.iter_mut().zip(counts).for_each(|(total, &it)| *total += u64::from(it) * times);
         }
     }
 }

@@ -4,7 +4,7 @@
 use super::graph::{BlockVersion, Budget, Direct, Edge, Exit, ExitKind, Graph};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
-use crate::timing::predictor::BranchResult;
+use crate::timing::predictor::{Kind, Known};
 
 /// The block version to run next, and the remaining budget. `None` returns to the dispatcher, with
 /// the reason in [`Graph::exit`].
@@ -135,11 +135,11 @@ pub(super) fn computed<'a>(
         kind: ExitKind,
         budget: Budget,
     ) -> Next<'a> {
-        (graph.find(version, kind))
+        (graph.find(version.id, kind))
             .and_then(|entry| chain::<true>(guest, graph, version, &entry.edge, budget))
             .or_else(|| leave(graph, version, kind, budget))
     }
-    (graph.find(version, kind))
+    (graph.find(version.id, kind))
         .and_then(|entry| chain::<false>(guest, graph, version, &entry.edge, budget))
         .or_else(|| slow(guest, graph, version, kind, budget))
 }
@@ -148,11 +148,10 @@ pub(super) fn computed<'a>(
 /// [`Graph::replays`].
 pub(super) fn replay(guest: &mut GuestState, graph: &Graph, replay: u32) {
     let (tables, it) = (&mut guest.tables, &graph.replays[replay as usize]);
-    match it.plain_lines {
-        Some(lines) if tables.icache.surely_holds(lines) => tables.predictor.redirect(),
-        _ => {
-            tables.predictor.replay(&it.insn, it.fetch_state, &mut tables.icache, &guest.bus.banks)
-        }
+    let replay = (&it.insn, it.fetch_state);
+    match it.is_plain {
+        true => tables.predictor.redirect(),
+        false => tables.predictor.replay::<true>(replay, &mut tables.icache, &mut guest.bus.banks),
     }
 }
 
@@ -166,7 +165,7 @@ pub(super) fn replayed<'a>(
     kind: ExitKind,
     budget: Budget,
 ) -> Next<'a> {
-    let chained = graph.find(version, kind).and_then(|entry| {
+    let chained = graph.find(version.id, kind).and_then(|entry| {
         let next = chain::<false>(guest, graph, version, &entry.edge, budget)?;
         replay(guest, graph, entry.replay);
         Some(next)
@@ -174,101 +173,75 @@ pub(super) fn replayed<'a>(
     chained.or_else(|| leave(graph, version, kind, budget))
 }
 
-/// Runs the whole predictor for a branch or jump that went to `next`.
-#[inline(never)]
-pub(super) fn resolve<'a, const FIXED: bool>(
+/// Runs the predictor for a branch or jump that went to `next`, and takes its exit. Each caller
+/// names a `kind`, and so gets a copy of the predictor that is specialised for that.
+#[inline(always)]
+pub(super) fn resolve<'a>(
     guest: &mut GuestState,
     graph: &'a Graph,
     version: &BlockVersion,
-    (taken, next): (bool, u32),
+    (kind, taken, next): (Kind, bool, u32),
+    budget: Budget,
+) -> Next<'a> {
+    #[inline(never)]
+    fn in_shared_word<'a>(
+        guest: &mut GuestState,
+        graph: &'a Graph,
+        version: &BlockVersion,
+        (taken, next): (bool, u32),
+        budget: Budget,
+    ) -> Next<'a> {
+        resolve_as(guest, graph, version, (None, taken, next), budget)
+    }
+    match version.fast_path.shared {
+        true => in_shared_word(guest, graph, version, (taken, next), budget),
+        false => resolve_as(guest, graph, version, (Some(kind), taken, next), budget),
+    }
+}
+
+#[inline(always)]
+fn resolve_as<'a>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &BlockVersion,
+    (alone, taken, next): (Option<Kind>, bool, u32),
     budget: Budget,
 ) -> Next<'a> {
     let (tables, code) = (&mut guest.tables, &mut guest.bus.banks);
-    let (steer, refill) = tables.predictor.resolve::<true>(
-        &version.control,
+    let (steer, refill) = tables.predictor.resolve(
+        (&version.control, Known { alone, wrong_paths: Some(&version.wrong_paths) }),
         version.fetch_state,
         (taken, next),
         &mut tables.icache,
         code,
     );
+    let is_fixed =
+        matches!(alone.unwrap_or(version.control.kind), Kind::Branch | Kind::Jump | Kind::Call);
     let other = ExitKind::Computed { steer, taken, next };
     let kind = match (steer, taken) {
         _ if refill.is_some() => return leave_refilling(graph, version, other, budget, refill),
-        (Steer::Through, false) | (Steer::Hit, true) if FIXED => Direct::right(taken),
-        (Steer::Late, true) if FIXED => Direct::TakenLate,
-        (Steer::Wrong, _) if FIXED => Direct::wrong(taken),
+        (Steer::Through, false) | (Steer::Hit, true) if is_fixed => Direct::right(taken),
+        (Steer::Late, true) if is_fixed => Direct::TakenLate,
+        (Steer::Wrong, _) if is_fixed => Direct::wrong(taken),
         _ => return computed(guest, graph, version, other, budget),
     };
     direct(guest, graph, version, kind, budget)
 }
 
-/// Takes the exit of a mispredicted branch whose wrong path may change the predictor or the
-/// I-cache.
+/// Takes the exit of a branch, on a core with a predictor.
+#[inline(always)]
+pub(super) fn branch<'a, const TAKEN: bool>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &BlockVersion,
+    budget: Budget,
+) -> Next<'a> {
+    let next = if TAKEN { version.target } else { version.fall_through };
+    resolve(guest, graph, version, (Kind::Branch, TAKEN, next), budget)
+}
+
+/// Takes the exit of a jump to `target`.
 #[inline(never)]
-pub(super) fn follow_wrong_path<'a, const TAKEN: bool, const LATE: bool>(
-    guest: &mut GuestState,
-    graph: &'a Graph,
-    version: &BlockVersion,
-    budget: Budget,
-) -> Next<'a> {
-    let (tables, code, kind) = (&mut guest.tables, &mut guest.bus.banks, Direct::wrong(TAKEN));
-    match tables.predictor.follow_wrong_path(
-        &version.control,
-        version.fetch_state,
-        (TAKEN, LATE),
-        &mut tables.icache,
-        code,
-    ) {
-        None => direct(guest, graph, version, kind, budget),
-        refill => leave_refilling(graph, version, ExitKind::Direct(kind), budget, refill),
-    }
-}
-
-/// Takes the exit of a branch that misses the BTB.
-#[inline(always)]
-pub(super) fn btb_miss_branch<'a, const TAKEN: bool>(
-    guest: &mut GuestState,
-    graph: &'a Graph,
-    version: &BlockVersion,
-    budget: Budget,
-) -> Next<'a> {
-    let tables = &mut guest.tables;
-    match tables.predictor.fast_branch::<TAKEN, true>(
-        &version.fast_path,
-        &version.fetch_state,
-        &tables.icache,
-    ) {
-        Some(BranchResult::Right) => {
-            let kind = if TAKEN { Direct::TakenLate } else { Direct::Straight };
-            direct(guest, graph, version, kind, budget)
-        }
-        Some(BranchResult::Wrong) => direct(guest, graph, version, Direct::wrong(TAKEN), budget),
-        Some(BranchResult::WrongWithEffects) => {
-            follow_wrong_path::<TAKEN, true>(guest, graph, version, budget)
-        }
-        None => {
-            let next = if TAKEN { version.target } else { version.fall_through };
-            resolve::<true>(guest, graph, version, (TAKEN, next), budget)
-        }
-    }
-}
-
-#[inline(always)]
-pub(super) fn fast_jump(
-    guest: &mut GuestState,
-    version: &BlockVersion,
-    target: u32,
-) -> Option<Steer> {
-    guest.tables.predictor.fast_jump(
-        &version.fast_path,
-        &version.control,
-        &version.fetch_state,
-        target,
-    )
-}
-
-/// Takes the exit of a `jalr`, with all that the predictor does.
-#[inline(always)]
 pub(super) fn jump<'a>(
     guest: &mut GuestState,
     graph: &'a Graph,
@@ -276,26 +249,19 @@ pub(super) fn jump<'a>(
     target: u32,
     budget: Budget,
 ) -> Next<'a> {
-    match if version.predicted { fast_jump(guest, version, target) } else { Some(Steer::Wrong) } {
-        Some(steer) => computed(guest, graph, version, ExitKind::jump(steer, target), budget),
-        None => missed_jump(guest, graph, version, target, budget),
+    macro_rules! resolve {
+        ($kind:expr) => {
+            resolve(guest, graph, version, ($kind, true, target), budget)
+        };
     }
-}
-
-/// For a `jalr` that [`fast_jump`] does not cover.
-#[inline(never)]
-pub(super) fn missed_jump<'a>(
-    guest: &mut GuestState,
-    graph: &'a Graph,
-    version: &BlockVersion,
-    next: u32,
-    budget: Budget,
-) -> Next<'a> {
-    let (tables, code) = (&mut guest.tables, &mut guest.bus.banks);
-    let (jump, kind) = ((&version.fast_path, &version.control), ExitKind::jump(Steer::Wrong, next));
-    match tables.predictor.fast_miss(jump, version.fetch_state, next, &mut tables.icache, code) {
-        None => resolve::<false>(guest, graph, version, (true, next), budget),
-        Some(None) => computed(guest, graph, version, kind, budget),
-        Some(refill) => leave_refilling(graph, version, kind, budget, refill),
+    match version.control.kind {
+        Kind::Return => resolve!(Kind::Return),
+        Kind::Call => resolve!(Kind::Call),
+        Kind::Jump => resolve!(Kind::Jump),
+        Kind::IndirectCall | Kind::IndirectJump => resolve!(version.control.kind),
+        // Without a predictor, only a `jalr` comes here.
+        Kind::Plain | Kind::Branch => {
+            computed(guest, graph, version, ExitKind::jump(Steer::Wrong, target), budget)
+        }
     }
 }

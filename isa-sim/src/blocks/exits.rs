@@ -2,12 +2,11 @@
 
 use seq_macro::seq;
 
-use super::chaining::{self, Next, fast_jump, leave};
+use super::chaining::{self, Next, leave};
 use super::graph::{BlockVersion, Budget, Direct, Edge, ExitKind, Graph, Handler, Op};
 use crate::calls::{CallRecord, Linkage, SP};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
-use crate::timing::predictor::BranchResult;
 
 /// Runs the next version, if there is one.
 #[inline(always)]
@@ -76,7 +75,7 @@ fn computed<const CACHED: bool>(
     (steer, target): (Steer, u32),
     budget: Budget,
 ) {
-    let entry = graph.find(version, ExitKind::jump(steer, target));
+    let entry = graph.find(version.id, ExitKind::jump(steer, target));
     match entry
         .and_then(|entry| chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget))
     {
@@ -134,83 +133,44 @@ fn predicted_branch<const TAKEN: bool>(
     version: &BlockVersion,
     budget: Budget,
 ) {
-    if guest.tables.predictor.predict_branch::<TAKEN>(&version.fast_path, &version.fetch_state) {
-        direct::<true>(
-            guest,
-            graph,
-            version,
-            (Direct::right(TAKEN), successor(ops, TAKEN)),
-            budget,
-        );
+    if !version.predicted || guest.tables.predictor.predict_branch::<TAKEN>(&version.fast_path) {
+        let edge = (Direct::right(TAKEN), successor(ops, TAKEN));
+        direct::<true>(guest, graph, version, edge, budget);
     } else {
-        branch_slow::<TAKEN, false>(guest, ops, graph, version, budget);
-    }
-}
-
-/// Tries the predictor's other fast paths: first that for a BTB hit, then with `LATE` that for a
-/// BTB miss.
-#[inline(never)]
-fn branch_slow<const TAKEN: bool, const LATE: bool>(
-    guest: &mut GuestState,
-    ops: &[Op],
-    graph: &Graph,
-    version: &BlockVersion,
-    budget: Budget,
-) {
-    let (op, tables) = (successor(ops, TAKEN), &mut guest.tables);
-    let right = if LATE && TAKEN { Direct::TakenLate } else { Direct::right(TAKEN) };
-    if LATE && !version.predicted {
-        return direct::<true>(guest, graph, version, (Direct::right(TAKEN), op), budget);
-    }
-    match tables.predictor.fast_branch::<TAKEN, LATE>(
-        &version.fast_path,
-        &version.fetch_state,
-        &tables.icache,
-    ) {
-        Some(BranchResult::Right) => direct::<true>(guest, graph, version, (right, op), budget),
-        Some(BranchResult::Wrong) => {
-            direct::<true>(guest, graph, version, (Direct::wrong(TAKEN), op), budget)
-        }
-        Some(BranchResult::WrongWithEffects) => {
-            wrong_path::<TAKEN, LATE>(guest, graph, version, budget)
-        }
-        None if !LATE => branch_slow::<TAKEN, true>(guest, ops, graph, version, budget),
-        None => unpredicted::<TAKEN>(guest, graph, version, budget),
+        resolve_branch::<TAKEN>(guest, graph, version, budget);
     }
 }
 
 #[inline(never)]
-fn wrong_path<const TAKEN: bool, const LATE: bool>(
+fn resolve_branch<const TAKEN: bool>(
     guest: &mut GuestState,
     graph: &Graph,
     version: &BlockVersion,
     budget: Budget,
 ) {
-    let next = chaining::follow_wrong_path::<TAKEN, LATE>(guest, graph, version, budget);
+    /// Its locals would keep the call of the next operation from being a tail call.
+    #[inline(never)]
+    fn out_of_line<'a, const TAKEN: bool>(
+        guest: &mut GuestState,
+        graph: &'a Graph,
+        version: &BlockVersion,
+        budget: Budget,
+    ) -> Next<'a> {
+        chaining::branch::<TAKEN>(guest, graph, version, budget)
+    }
+    let next = out_of_line::<TAKEN>(guest, graph, version, budget);
     go(guest, graph, next);
 }
 
 #[inline(never)]
-fn unpredicted<const TAKEN: bool>(
-    guest: &mut GuestState,
-    graph: &Graph,
-    version: &BlockVersion,
-    budget: Budget,
-) {
-    let to = if TAKEN { version.target } else { version.fall_through };
-    let next = chaining::resolve::<true>(guest, graph, version, (TAKEN, to), budget);
-    go(guest, graph, next);
-}
-
-#[inline(never)]
-fn missed_jump(
+fn resolve_jump(
     guest: &mut GuestState,
     target: u32,
     graph: &Graph,
     version: &BlockVersion,
     budget: Budget,
 ) {
-    let next = chaining::missed_jump(guest, graph, version, target, budget);
+    let next = chaining::jump(guest, graph, version, target, budget);
     go(guest, graph, next);
 }
 
@@ -249,26 +209,9 @@ pub(super) fn jal<const CALLS: bool, const CACHED: bool>(
         && version.predicted
         && !guest.tables.predictor.predict_jal(&version.fast_path, &version.control)
     {
-        return jal_slow(guest, ops, graph, version, budget);
+        return resolve_jump(guest, version.target, graph, version, budget);
     }
     direct::<CACHED>(guest, graph, version, (Direct::Taken, op.imm), budget);
-}
-
-#[inline(never)]
-fn jal_slow(
-    guest: &mut GuestState,
-    ops: &[Op],
-    graph: &Graph,
-    version: &BlockVersion,
-    budget: Budget,
-) {
-    match fast_jump(guest, version, version.target) {
-        Some(steer) => {
-            let kind = if steer == Steer::Late { Direct::TakenLate } else { Direct::Taken };
-            direct::<true>(guest, graph, version, (kind, successor(ops, true)), budget);
-        }
-        None => unpredicted::<true>(guest, graph, version, budget),
-    }
 }
 
 const LINKAGES: [Option<Linkage>; 5] = [
@@ -309,10 +252,8 @@ fn jalr<const LINKAGE: usize, const CACHED: bool>(
     guest.registers[usize::from(op.rd)] = version.fall_through;
     if !CACHED || !version.predicted {
         computed::<CACHED>(guest, graph, version, (Steer::Wrong, target), budget);
-    } else if let Some(steer) = fast_jump(guest, version, target) {
-        computed::<true>(guest, graph, version, (steer, target), budget);
     } else {
-        missed_jump(guest, target, graph, version, budget);
+        resolve_jump(guest, target, graph, version, budget);
     }
 }
 

@@ -6,13 +6,14 @@
 
 use std::cell::Cell;
 
+use super::addresses::ByStore;
 use super::jit::Jit;
 use crate::Cycle;
 use crate::instruction::Insn;
 use crate::machine::guest_state::GuestState;
 use crate::timing::cache::Access;
 use crate::timing::core::{Kind, Params};
-use crate::timing::predictor::{Control, FastPath, FetchState};
+use crate::timing::predictor::{Control, FastPath, FetchState, WrongPathSummary};
 use crate::timing::{Starved, Steer};
 
 /// Runs the first operation of the slice, and all that follow, until something needs the
@@ -110,22 +111,20 @@ impl ExitKind {
         Self::Computed { steer, taken: true, next }
     }
 
-    /// The key and the hash of a version's usual `jalr` exit, without the target, which compiled
-    /// code adds. With a predictor, the usual exit is a BTB hit.
-    pub fn jump_base(version: u32, is_predicted: bool) -> (u64, u32) {
-        let steer = if is_predicted { Steer::Hit } else { Steer::Wrong };
-        let source = version << Self::KIND_BITS | Self::kind(steer, true);
-        (u64::from(source) << 32, source.wrapping_mul(SPREAD[0]))
+    /// A version's usual `jalr` exit, without the target. With a predictor, that is a BTB hit.
+    pub fn usual_jump(is_predicted: bool) -> Self {
+        Self::jump(if is_predicted { Steer::Hit } else { Steer::Wrong }, 0)
     }
 
-    /// The exit's key and slot in the hash table of computed edges, unless it is not kept there.
+    /// The exit's key and hash in the table of computed edges, unless it is not kept there. Both
+    /// are sums of a term for the version, one for the kind, and one for the key's lower half.
     #[inline(always)]
-    pub fn key(self, version: u32) -> Option<(u64, usize)> {
+    pub fn key(self, version: u32) -> Option<(u64, u32)> {
         let (kind, detail) = match self {
             ExitKind::Before(_) | ExitKind::Direct(_) => return None,
             ExitKind::Computed { steer, taken, next } => (Self::kind(steer, taken), next),
             ExitKind::After { index, latency, data_wait } => {
-                (8, u32::from(latency) << 1 | u32::from(data_wait) << 9 | u32::from(index) << 19)
+                (8, u32::from_le_bytes([latency, data_wait, index, 0]))
             }
             ExitKind::Replayed { index, overlaps, access } => {
                 (9, u32::from(index) << 4 | (access as u32) << 2 | u32::from(overlaps))
@@ -133,8 +132,7 @@ impl ExitKind {
         };
         let source = version << Self::KIND_BITS | kind;
         let hash = source.wrapping_mul(SPREAD[0]).wrapping_add(detail.wrapping_mul(SPREAD[1]));
-        let index = (hash >> (32 - COMPUTED.ilog2())) as usize;
-        Some((u64::from(source) << 32 | u64::from(detail), index))
+        Some((u64::from(source) << 32 | u64::from(detail), hash))
     }
 }
 
@@ -172,29 +170,36 @@ impl Direct {
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct BlockVersion {
-    /// A bit for each load that issues while one of the last two stores is still in the store
-    /// buffer.
-    pub exposed: u64,
-    /// The I-cache-miss variant that was last used in place of this version, or else its own id.
-    pub miss_variant: u32,
+    pub fast_path: FastPath,
+    /// The lines of the instruction cache that its first instruction lies in.
+    pub lines: [u32; 2],
+    /// Where its block's compiled code begins; 0 if it has none.
+    pub code: u32,
+    /// Whether the fall-through instruction, and the target, lie wholly in the block's last I-cache
+    /// line, and so cannot miss.
+    pub near: [bool; 2],
+    /// One of its loads is exposed to a store that the compiled fast path does not compare it with.
+    pub needs_checks: bool,
+    /// Its taken edge leads to itself.
+    pub loops: bool,
+    pub edges: [Edge; 5],
+    pub fetch_state: FetchState,
     /// Which halves of the first instruction miss the I-cache, and how that starves decode.
     pub miss: [bool; 2],
     pub starved: Option<Starved>,
     /// `starved` as a number, for compiled code.
     pub starvation: u8,
-    /// The lines of the instruction cache that its first instruction lies in.
-    pub lines: [u32; 2],
+    /// The I-cache-miss variant that was last used in place of this version, or else its own id.
+    pub miss_variant: u32,
     /// The I-cache-miss variant that each of the first two edges last led to, or 0 for none.
     pub next_miss_variants: [Cell<u32>; 2],
-    pub edges: [Edge; 5],
-    pub fetch_state: FetchState,
-    pub fast_path: FastPath,
-    pub id: u32,
-    /// From [`ExitKind::jump_base`].
-    pub jump_hash: u32,
+    /// The key and the hash of [`ExitKind::usual_jump`].
     pub jump_key: u64,
-    /// Where its block's compiled code begins; 0 if it has none.
-    pub code: u32,
+    pub jump_hash: u32,
+    pub id: u32,
+    /// What the wrong path can do if the last instruction is not taken, and if it is.
+    pub wrong_paths: [WrongPathSummary; 2],
+    pub control: Control,
     pub first_op: u32,
     pub pc: u32,
     /// The last instruction's address, the one after it, and where it branches to.
@@ -203,30 +208,23 @@ pub(super) struct BlockVersion {
     pub target: u32,
     /// The core has a predictor.
     pub predicted: bool,
-    /// Whether the fall-through instruction, and the target, lie wholly in the block's last I-cache
-    /// line, and so cannot miss.
-    pub near: [bool; 2],
     /// The stepper must run a replayed load, since its cost is not constant: it depends on the
     /// instruction cache, or on words after this block that are data which the guest writes.
     pub steps_replays: bool,
-    pub control: Control,
-    /// The bits of `exposed`, split by which store is still buffered: the last, and the one before.
-    pub unwritten: [u64; 2],
+    /// A bit for each load that issues while one of the last two stores is still in the store
+    /// buffer.
+    pub exposed: u64,
+    /// Those that are always replayed, which the edges' costs include. Each only redirects fetch.
+    pub replayed: u64,
+    /// The others, by the store that would have them replayed.
+    pub unwritten: ByStore,
     /// See [`Block::guard`](super::translate::Block::guard).
     pub guard: Option<(u32, Handler)>,
-    pub padding: [u64; 2],
 }
 
 const _: () = assert!(size_of::<BlockVersion>() == 5 * 64);
 
 impl BlockVersion {
-    /// The bits of [`Facts::overlaps`](crate::timing::Facts) that replay the instruction with this index.
-    #[inline(always)]
-    pub fn unwritten_at(&self, index: u8) -> u8 {
-        let [last, before] = self.unwritten.map(|loads| (loads >> (index & 63)) as u8 & 1);
-        last | before << 1
-    }
-
     pub const fn starvation(starved: Option<Starved>) -> u8 {
         match starved {
             None => 0,
@@ -271,7 +269,10 @@ pub(super) struct Exit {
     pub refill: Option<i8>,
 }
 
-pub(super) const COMPUTED: usize = 4096;
+/// The table of computed edges has this many slots at first, and grows up to a slot for each value
+/// of a hash's upper bits.
+const FIRST_SLOTS: usize = 1 << 10;
+pub(super) const SLOT_BITS: u32 = 16;
 /// The odd multipliers that hash the two halves of a key.
 pub(super) const SPREAD: [u32; 2] = [0x85eb_ca6b, 0x9e37_79b1];
 
@@ -291,8 +292,8 @@ pub(super) struct Replay {
     pub insn: Insn,
     /// At its first issue.
     pub fetch_state: FetchState,
-    /// From [`Predictor::plain_replay`](crate::timing::predictor::Predictor::plain_replay).
-    pub plain_lines: Option<[u32; 2]>,
+    /// See [`Predictor::is_plain_replay`](crate::timing::predictor::Predictor::is_plain_replay).
+    pub is_plain: bool,
 }
 
 pub(super) struct Graph {
@@ -306,8 +307,8 @@ pub(super) struct Graph {
     /// The instructions whose operations need all of their fields, and the steps of sequences.
     pub whole: Vec<Insn>,
     pub replays: Vec<Replay>,
-    /// The computed edges, in a direct-mapped hash table.
-    pub computed: Box<[Computed; COMPUTED]>,
+    /// The computed edges, in a direct-mapped hash table whose size is a power of two.
+    pub computed: Vec<Computed>,
     pub exit: Cell<Option<Exit>>,
     /// Cycles that were removed from the budget without being spent, to bound the host's stack when
     /// compiled code goes on in handlers.
@@ -323,8 +324,6 @@ pub(super) struct Graph {
 
 impl Graph {
     pub fn new(core: Params, jit: Option<Jit>) -> Self {
-        let computed = vec![Computed::default(); COMPUTED].try_into();
-        let computed = computed.unwrap_or_else(|_| unreachable!("the length is that of the type"));
         Self {
             ops: Vec::new(),
             versions: Vec::new(),
@@ -336,7 +335,7 @@ impl Graph {
             wanted: Cell::new(None),
             ends_call: Cell::new(false),
             replays: Vec::new(),
-            computed,
+            computed: vec![Computed::default(); FIRST_SLOTS],
             exit: Cell::new(None),
             withheld: Cell::new(0),
             jit,
@@ -350,10 +349,15 @@ impl Graph {
         (self.origin.0 - u64::from(left), self.origin.1 + u64::from(budget.instructions()))
     }
 
+    #[inline(always)]
+    pub fn slot(&self, hash: u32) -> usize {
+        (hash >> (32 - SLOT_BITS)) as usize & self.computed.len().wrapping_sub(1)
+    }
+
     /// The computed edge for an exit of a version, unless another has taken its slot.
     #[inline(always)]
-    pub fn find(&self, version: &BlockVersion, kind: ExitKind) -> Option<&Computed> {
-        let (key, index) = kind.key(version.id)?;
-        Some(&self.computed[index]).filter(|entry| entry.key == key)
+    pub fn find(&self, version: u32, kind: ExitKind) -> Option<&Computed> {
+        let (key, hash) = kind.key(version)?;
+        self.computed.get(self.slot(hash)).filter(|entry| entry.key == key)
     }
 }

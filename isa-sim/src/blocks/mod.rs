@@ -1,5 +1,6 @@
 //! The block engine: the stepper's results, with decoding and timing paid once per block.
 
+mod addresses;
 mod cache;
 mod chaining;
 mod exits;

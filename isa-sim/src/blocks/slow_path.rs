@@ -80,32 +80,7 @@ pub(super) fn whole<'a>(
     };
     let (a, b) = (guest.get(op.rs1), insn.second_operand(guest.get(op.rs2)));
     guest.registers[usize::from(op.rd)] = eval(a, b);
-    after(guest, graph, version, (op, graph.core.latency(insn, a, b)), budget)
-}
-
-/// The rest of [`whole`], for a division that compiled code has done.
-#[cfg(all(feature = "jit", target_arch = "x86_64", unix))]
-#[inline(always)]
-pub(super) fn divided<'a>(
-    guest: &mut GuestState,
-    graph: &'a Graph,
-    version: &'a BlockVersion,
-    op: &Op,
-    budget: Budget,
-) -> Next<'a> {
-    let (insn, [a, b]) = (&graph.whole[op.imm as usize >> 8], guest.operands);
-    after(guest, graph, version, (op, graph.core.div.latency(insn, a, b)), budget)
-}
-
-/// Goes on after an operation that has taken this long.
-#[inline(always)]
-fn after<'a>(
-    guest: &mut GuestState,
-    graph: &'a Graph,
-    version: &'a BlockVersion,
-    (op, latency): (&Op, u8),
-    budget: Budget,
-) -> Next<'a> {
+    let latency = graph.core.latency(insn, a, b);
     if latency == op.imm as u8 {
         return Some((version, budget));
     }
@@ -140,8 +115,11 @@ fn load<const CACHED: bool>(
     let (line, overlaps) =
         (guest.tables.dcache.line(address), guest.tables.stores.overlaps(address, width));
     let hits = guest.tables.dcache.hit(line, false);
-    if hits && overlaps & version.unwritten_at(op.index) == 0 {
+    if hits && overlaps & version.unwritten.at(op.index) == 0 {
         note_hit(guest, address, PRESENT);
+        if version.replayed >> op.index & 1 != 0 {
+            guest.tables.predictor.redirect();
+        }
         return Some((value, (wait, None)));
     }
     can_replay(guest, version, wait).then_some(())?;
@@ -149,6 +127,7 @@ fn load<const CACHED: bool>(
         true => Access::Hit,
         false => guest.tables.fill_data(line, false, &mut guest.bus.banks),
     };
+    note_hit(guest, address, PRESENT);
     Some((value, (wait, Some((overlaps, access)))))
 }
 

@@ -60,7 +60,7 @@ fn atomic(
     let (main, stores) = (&mut guest.bus.banks.main, &mut guest.tables.stores);
     let is_plain = main.tags(address, Width::Word)? == plain_tags(cached);
     let replays =
-        cached && stores.overlaps(address, Width::Word) & version.unwritten_at(index) != 0;
+        cached && stores.overlaps(address, Width::Word) & version.unwritten.at(index) != 0;
     let old = main.load(address, Width::Word).filter(|_| is_plain && !replays)?;
     let (new, result) = match insn.spec().action {
         Action::Amo(eval) => (eval(old, operand), old),
@@ -101,7 +101,7 @@ pub(super) fn sequence<'a>(
         if graph.cached {
             let hits = tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false);
             let overlaps = if stores { 0 } else { tables.stores.overlaps(address, Width::Word) };
-            (hits && overlaps & version.unwritten_at(index) == 0).then_some(())?;
+            (hits && overlaps & version.unwritten.at(index) == 0).then_some(())?;
         }
         if step.rd == RA {
             target = main.load(address, Width::Word)? & !1;

@@ -1,5 +1,6 @@
 //! From guest code to a block of operations.
 
+use super::addresses::{ByStore, Overlaps};
 use super::exits;
 use super::graph::{Graph, Handler, Op};
 use super::handlers::{
@@ -38,6 +39,9 @@ pub(super) struct Block {
     pub incoming: Option<Vec<u32>>,
     /// Where its compiled code begins; 0 if it has none.
     pub code: u32,
+    pub overlaps: Overlaps,
+    /// The loads that the compiled fast path does not compare with a store that they may overlap.
+    pub unchecked: ByStore,
 }
 
 /// Whether a handler can run the instruction, and the block can know its timing.
@@ -225,6 +229,8 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
     Block {
         pc,
         domain,
+        overlaps: if cached { Overlaps::of(&insns) } else { Overlaps::default() },
+        unchecked: ByStore::default(),
         insns,
         stops,
         first_op,

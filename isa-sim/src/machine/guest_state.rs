@@ -22,9 +22,6 @@ pub(crate) struct GuestState {
     /// The address that `lr.w` has reserved.
     pub reservation: Option<u32>,
     pub gates: Gates,
-    /// Those of the last division in compiled code, if its time depends on them.
-    #[allow(dead_code, reason = "some hosts have no compiler")]
-    pub operands: [u32; 2],
 }
 
 /// What blocks may do by themselves for now. It is set before they run, and nothing that they do

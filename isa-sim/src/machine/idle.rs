@@ -23,6 +23,8 @@ struct DryRun<'a> {
     csrs: Csrs,
     /// The bytes that differ from memory.
     stored: Vec<(u32, u8)>,
+    /// A filter: a bit for the hash of each word that it has stored to.
+    dirty: [u64; 16],
     reads_remote: bool,
     reads_input: bool,
 }
@@ -107,6 +109,7 @@ impl<'a> DryRun<'a> {
             x: machine.guest.registers,
             csrs: machine.guest.csrs.clone(),
             stored: Vec::new(),
+            dirty: [0; 16],
             reads_remote: false,
             reads_input: false,
         }
@@ -120,13 +123,19 @@ impl<'a> DryRun<'a> {
             && self.csrs == self.machine.guest.csrs
     }
 
+    fn may_have_stored(&self, address: u32) -> bool {
+        self.dirty[(address >> 8) as usize % 16] >> (address >> 2 & 63) & 1 != 0
+    }
+
     fn fetch(&self) -> Option<Insn> {
-        self.machine.permit_fetch(&self.csrs, self.pc).ok()?;
-        let word = self.machine.guest.bus.banks.fetch(self.pc).ok()?;
-        let is_intact = self.stored.iter().all(|&(at, _)| at.wrapping_sub(self.pc) >= 4);
-        (self.machine.custom_opcodes().decode(word, self.pc, self.machine.isa))
-            .ok()
-            .filter(|it| is_intact && self.csrs.forbids(it).is_none())
+        let (machine, pc) = (self.machine, self.pc);
+        if self.csrs.is_confined() {
+            machine.permit_fetch(&self.csrs, pc).ok()?;
+        }
+        let word = machine.guest.bus.banks.fetch(pc).ok()?;
+        let is_intact = !(self.may_have_stored(pc) || self.may_have_stored(pc.wrapping_add(3)))
+            || self.stored.iter().all(|&(at, _)| at.wrapping_sub(pc) >= 4);
+        (machine.decode(word, pc).ok()).filter(|it| is_intact && self.csrs.forbids(it).is_none())
     }
 
     fn run(&mut self, insn: &Insn) -> Option<()> {
@@ -167,7 +176,7 @@ impl ExecContext for DryRun<'_> {
             return Ok(value);
         };
         let mut bytes = bank.load(address, width).ok_or(Inconclusive)?.to_le_bytes();
-        for &(at, byte) in &self.stored {
+        for &(at, byte) in if self.may_have_stored(address) { &self.stored[..] } else { &[] } {
             if at.wrapping_sub(address) < width.bytes() {
                 bytes[(at - address) as usize] = byte;
             }
@@ -187,7 +196,10 @@ impl ExecContext for DryRun<'_> {
         let bank = bus.banks.find(address).filter(|bank| bank.memory.writable);
         let old = bank.and_then(|bank| bank.load(address, width));
         let old = old.filter(|_| bus.slot_at(address, true).is_none()).ok_or(Inconclusive)?;
-        self.stored.retain(|&(at, _)| at.wrapping_sub(address) >= width.bytes());
+        if self.may_have_stored(address) {
+            self.stored.retain(|&(at, _)| at.wrapping_sub(address) >= width.bytes());
+        }
+        self.dirty[(address >> 8) as usize % 16] |= 1 << (address >> 2 & 63);
         let bytes = (0..width.bytes()).zip(value.to_le_bytes()).zip(old.to_le_bytes());
         let changed = bytes.filter(|((_, new), old)| new != old);
         self.stored.extend(changed.map(|((offset, new), _)| (address + offset, new)));

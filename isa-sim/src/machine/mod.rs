@@ -142,7 +142,6 @@ impl Machine {
                 csrs,
                 reservation: None,
                 gates: Default::default(),
-                operands: [0; 2],
             }),
             hart: Hart { pc: entry, previous_pc: None, asleep: false },
             now: 0,

@@ -1,5 +1,7 @@
 //! The stepper: one instruction at a time, with nothing remembered. It is the reference.
 
+use std::cell::Cell;
+
 use super::context::DeviceContext;
 use super::execute::Abort;
 use super::transfers::Work;
@@ -9,7 +11,7 @@ use crate::counters::CycleBreakdown;
 use crate::instruction::{Class, Insn};
 use crate::timing::{Effects, Facts, Lookahead, Starved, Trap, TrapKind};
 use crate::{
-    Cause, Command, Completion, Exception, Fault, Permission, Provenance, Stop, Stuck, Unit, region,
+    Cause, Command, Completion, Exception, Fault, Illegal, Permission, Provenance, Stop, Stuck, Unit, region,
 };
 
 /// So many exceptions in a row at one place, each right after the last, are a trap storm.
@@ -29,11 +31,13 @@ pub(super) struct Traps {
 }
 
 /// Recently decoded instructions. An entry counts only while memory holds the same bits.
-pub(super) struct Decoded(Vec<Option<Insn>>);
+pub(super) struct Decoded(Box<[Cell<Option<Insn>>]>);
+
+const DECODED: usize = 4096;
 
 impl Default for Decoded {
     fn default() -> Self {
-        Self(vec![None; 4096])
+        Self(vec![Cell::new(None); DECODED].into())
     }
 }
 
@@ -48,14 +52,16 @@ impl Machine {
     pub(crate) fn fetch(&mut self, pc: u32) -> Result<Insn, Exception> {
         let fetched = self.guest.bus.banks.fetch(pc);
         let word = fetched.map_err(|address| Exception::FetchFault { address })?;
-        let slots = &mut self.decoded.0;
-        let index = (pc >> 1) as usize & (slots.len() - 1);
-        match slots[index] {
+        self.decode(word, pc).map_err(|why| Exception::Illegal { word, why })
+    }
+
+    #[inline]
+    pub(super) fn decode(&self, word: u32, pc: u32) -> Result<Insn, Illegal> {
+        let slot = &self.decoded.0[(pc >> 1) as usize % DECODED];
+        match slot.get() {
             Some(insn) if insn.pc == pc && insn.word == word => Ok(insn),
-            _ => {
-                let decoded = self.timing.core.custom.decode(word, pc, self.isa);
-                Ok(*slots[index].insert(decoded.map_err(|why| Exception::Illegal { word, why })?))
-            }
+            _ => (self.timing.core.custom.decode(word, pc, self.isa))
+                .inspect(|&insn| slot.set(Some(insn))),
         }
     }
 
@@ -191,7 +197,7 @@ impl Machine {
         self.starve(effects.starved);
         let (tables, code) = (&mut self.guest.tables, &mut self.guest.bus.banks);
         if effects.replayed {
-            tables.predictor.replay(insn, effects.fetch_state, &mut tables.icache, code);
+            tables.predictor.replay::<false>((insn, effects.fetch_state), &mut tables.icache, code);
         }
         if effects.flushes {
             tables.predictor.redirect();
@@ -199,8 +205,8 @@ impl Machine {
         if insn.is_control() {
             let control = tables.predictor.control(insn, code);
             let (fetch_state, icache) = (effects.fetch_state, &mut tables.icache);
-            let (steer, refill) = tables.predictor.resolve::<false>(
-                &control,
+            let (steer, refill) = tables.predictor.resolve(
+                (&control, Default::default()),
                 fetch_state,
                 (taken, next),
                 icache,

@@ -47,17 +47,18 @@ impl Tables {
 /// The last two stores, which may still wait in the store buffer.
 #[derive(Default)]
 pub(crate) struct RecentStores {
-    /// The newer first: the offset in a 4 KiB page, which is all that the hardware compares,
-    /// and the size above it.
+    /// The newer first: eight times the address, plus the size. The hardware compares only the
+    /// offset in a 4 KiB page.
     pub footprints: [u32; 2],
 }
 
-pub(crate) const PAGE_WORD: u32 = 0xffc;
+/// The bits of a footprint that name a word of a page.
+pub(crate) const PAGE_WORD: u32 = 0xffc << 3;
 
 impl RecentStores {
     #[inline(always)]
     pub fn record(&mut self, address: u32, width: Width) {
-        self.footprints = [address & 0xfff | width.bytes() << 12, self.footprints[0]];
+        self.footprints = [address << 3 | width.bytes(), self.footprints[0]];
     }
 
     /// Notes a store that went past the cache, and so overlaps no load.
@@ -69,7 +70,7 @@ impl RecentStores {
     /// False only if [`Self::overlaps`] is 0.
     #[inline(always)]
     pub fn may_overlap(&self, address: u32) -> bool {
-        self.footprints.iter().any(|store| (store ^ address) & PAGE_WORD == 0)
+        self.footprints.iter().any(|store| (store ^ address << 3) & PAGE_WORD == 0)
     }
 
     /// Bit k is set if the access shares a byte with the store that came k before the last.
@@ -77,8 +78,8 @@ impl RecentStores {
     pub fn overlaps(&self, address: u32, width: Width) -> u8 {
         let lanes = |address: u32, bytes: u32| ((1 << bytes) - 1) << (address & 3);
         let [last, before] = self.footprints.map(|store| {
-            (store ^ address) & PAGE_WORD == 0
-                && lanes(store, store >> 12) & lanes(address, width.bytes()) != 0u32
+            (store ^ address << 3) & PAGE_WORD == 0
+                && lanes(store >> 3, store & 7) & lanes(address, width.bytes()) != 0u32
         });
         u8::from(last) | u8::from(before) << 1
     }

@@ -106,6 +106,12 @@ impl Div {
         self.sign_cycles || self.dividend_sign_cycle || self.early_out != EarlyOut::None
     }
 
+    /// Whether the length of a negative operand is that of its complement, and not of its negation.
+    #[allow(dead_code, reason = "some hosts have no compiler")]
+    pub fn counts_sign_bits(&self) -> bool {
+        self.early_out == EarlyOut::Divisor
+    }
+
     /// The operands decide no host branch here, since the host would mispredict it.
     #[inline(always)]
     pub fn latency(&self, insn: &Insn, a: u32, b: u32) -> u8 {

@@ -2,13 +2,31 @@
 //! counts.
 
 use super::{BlockCache, Link, VersionInfo};
-use crate::blocks::graph::{BlockVersion, Budget, Edge, ExitKind};
+use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS};
 use crate::blocks::profile_counts::Listed;
 use crate::calls::Linkage;
 use crate::{Counters, Machine};
 
-/// Looking at a link's count this often costs a profile as much as chaining it again.
+/// Looking at a link's count this often costs as much as chaining it again.
 const MAX_IDLE: u32 = 32;
+
+/// A link that has been chained. It has all that is needed to find its count, since most are 0.
+pub(super) struct Chained {
+    link: u32,
+    from: u32,
+    kind: ExitKind,
+    /// How many collections in a row have found no count on it.
+    idle: u32,
+}
+
+impl Graph {
+    fn edge(&self, from: u32, kind: ExitKind) -> Option<&Edge> {
+        match kind {
+            ExitKind::Direct(kind) => Some(&self.versions[from as usize].edges[kind as usize]),
+            _ => self.find(from, kind).map(|it| &it.edge),
+        }
+    }
+}
 
 impl BlockCache {
     /// How often each direct edge of a version was followed.
@@ -25,15 +43,7 @@ impl BlockCache {
     pub fn runs(&self) -> Vec<u64> {
         let mut runs = vec![0; self.blocks.len()];
         for link in &self.links {
-            let edge = match (link.kind, link.kind.key(link.from)) {
-                (ExitKind::Direct(kind), _) => {
-                    Some(&self.graph.versions[link.from as usize].edges[kind as usize])
-                }
-                (_, Some((key, index))) => {
-                    Some(&self.graph.computed[index]).filter(|it| it.key == key).map(|it| &it.edge)
-                }
-                _ => None,
-            };
+            let edge = self.graph.edge(link.from, link.kind);
             let entry = link.entry.as_ref();
             let returns = matches!(link.kind, ExitKind::Before(_))
                 || entry.is_some_and(|entry| entry.transfer.is_some());
@@ -53,7 +63,8 @@ impl BlockCache {
                 Some(&mut self.graph.versions[from as usize].edges[kind as usize])
             }
             _ => {
-                let (key, index) = kind.key(from)?;
+                let (key, hash) = kind.key(from)?;
+                let index = self.graph.slot(hash);
                 let entry = &mut self.graph.computed[index];
                 (entry.key == key).then_some(&mut entry.edge)
             }
@@ -155,7 +166,9 @@ impl BlockCache {
         if first.is_none() || self.hides_source(machine, id, to) {
             return;
         }
-        if let Some((key, index)) = kind.key(from) {
+        if let Some((key, hash)) = kind.key(from) {
+            self.make_room(&mut machine.counters);
+            let index = self.graph.slot(hash);
             if let Some(owner) = self.slot_owners.insert(index, id) {
                 self.collect(owner, &mut machine.counters);
             }
@@ -166,15 +179,32 @@ impl BlockCache {
             let close = self.blocks[self.infos[from as usize].block as usize].first_op
                 + u32::from(instructions);
             self.graph.ops[(close - u32::from(!straight)) as usize].imm = first_op;
+            if kind == ExitKind::Direct(Direct::Taken) {
+                self.graph.versions[from as usize].loops = to == from;
+            }
         }
         if let Some(edge) = self.edge(id) {
             (edge.cost, edge.version) = (Budget::cost(cycles, instructions), to);
         }
-        if !std::mem::replace(&mut self.links[id as usize].chained, true) {
-            self.chained.push(id);
-            if let Some(entry) = &mut self.links[id as usize].entry {
-                self.profile_counts.list(entry, id);
+        let link = &mut self.links[id as usize];
+        link.chained = true;
+        if !std::mem::replace(&mut link.listed, true) {
+            self.chained.push(Chained { link: id, from, kind, idle: 0 });
+        }
+        if let Some(entry) = &mut link.entry {
+            self.profile_counts.list(entry, id);
+        }
+    }
+
+    /// Keeps the table of computed edges sparse, so that few share a slot. It begins anew when it
+    /// grows.
+    fn make_room(&mut self, counters: &mut Counters) {
+        let slots = self.graph.computed.len();
+        if self.slot_owners.len() > slots / 8 && slots < 1 << SLOT_BITS {
+            for owner in std::mem::take(&mut self.slot_owners).into_values() {
+                self.collect(owner, counters);
             }
+            self.graph.computed = vec![Computed::default(); 4 * slots];
         }
     }
 
@@ -193,16 +223,20 @@ impl BlockCache {
         self.edge(id).map(std::mem::take);
     }
 
-    /// Adds the counts of all edges to the counters. Edges that were not used are unchained, so
-    /// that the work stays in proportion to the code that has run since the last call.
+    /// Adds the counts of all edges to the counters. Edges that have long been idle are unchained,
+    /// so that the work stays in proportion to the code that runs.
     pub fn sync_counters(&mut self, machine: &mut Machine) {
-        let mut chained = std::mem::take(&mut self.chained);
-        chained.retain(|&id| {
-            let used = self.collect(id, &mut machine.counters);
-            if !used {
-                self.unchain(id);
+        let (mut chained, is_profiled) =
+            (std::mem::take(&mut self.chained), machine.probes.profile.is_some());
+        chained.retain_mut(|Chained { link, from, kind, idle }| {
+            let has_count = self.graph.edge(*from, *kind).is_some_and(|it| it.count.get() > 0);
+            let used = (has_count || is_profiled) && self.collect(*link, &mut machine.counters);
+            *idle = if used { 0 } else { *idle + 1 };
+            if *idle == MAX_IDLE {
+                self.unchain(*link);
+                self.links[*link as usize].listed = false;
             }
-            used
+            *idle < MAX_IDLE
         });
         self.chained = chained;
         self.contexts.hand_over(&mut machine.guest.calls.regions);

@@ -1,6 +1,6 @@
-//! The block cache. It builds block versions and their links on demand, by running the timing model
-//! over a block.
+//! The block cache: blocks, their versions and their links, each built when it is first needed.
 
+mod build;
 mod contexts;
 mod counts;
 mod rewrites;
@@ -8,18 +8,19 @@ mod rewrites;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::contexts::{Contexts, OUTSIDE};
+use self::counts::Chained;
 use self::rewrites::Dependencies;
-use super::graph::{BlockVersion, Direct, Events, ExitKind, Graph, Replay};
+use super::graph::{ExitKind, Graph};
 use super::jit::Jit;
 use super::profile_counts::{LinkProfile, ProfileCounts};
-use super::translate::{Block, assumed_latency, following, translate};
+use super::translate::Block;
 use crate::calls::Linkage;
 use crate::counters::PackedCounters;
-use crate::instruction::{Class, Insn, Sequence};
+use crate::instruction::Insn;
 use crate::machine::coverage::Code;
-use crate::timing::core::{Params, feature_in_blocks};
-use crate::timing::{Effects, Facts, Lookahead, PeekedInsn, StateId, Steer};
-use crate::{Counters, Machine, headroom};
+use crate::timing::StateId;
+use crate::timing::core::Params;
+use crate::{Machine, headroom};
 
 /// Past any of these, the cache is flushed, which bounds its memory. Each lies just below a size at
 /// which its table would double.
@@ -83,6 +84,8 @@ pub(super) struct Link {
     to: Option<u32>,
     /// Its edge can be followed without the dispatcher.
     chained: bool,
+    /// It is in [`BlockCache::chained`].
+    listed: bool,
     /// How often it was taken, without the count that is still in its edge.
     executions: u64,
     /// `None` without a profile.
@@ -102,7 +105,8 @@ pub(super) struct BlockCache {
     feature_cycles: [u64; 4],
     pub links: Vec<Link>,
     link_ids: FxHashMap<(u32, ExitKind), u32>,
-    chained: Vec<u32>,
+    /// The links that may have counts to collect.
+    chained: Vec<Chained>,
     /// The link whose edge is in each slot of the graph's computed edges.
     slot_owners: FxHashMap<usize, u32>,
     /// The greatest span of any version.
@@ -115,60 +119,6 @@ pub(super) struct BlockCache {
     pub latest: u32,
     /// The host is short of address space, so the cache must not grow.
     pub lacks_headroom: bool,
-}
-
-/// The facts that a block assumes for an instruction: no miss, and data in the main bank.
-fn usual(machine: &Machine, insn: &Insn) -> Facts {
-    let banks = &machine.guest.bus.banks;
-    let accesses = matches!(
-        insn.class,
-        Class::Load | Class::Store | Class::Amo | Class::LoadReserved | Class::StoreConditional
-    );
-    Facts {
-        latency: assumed_latency(&machine.timing.core, insn),
-        fetch_wait: banks.wait_states(insn.pc),
-        data_wait: if accesses { banks.main.memory.wait_states.into() } else { 0 },
-        ..Facts::default()
-    }
-}
-
-/// Times an instruction that goes on at `next`, and tags the later code that its timing depends on.
-fn time(
-    machine: &mut Machine,
-    insn: &Insn,
-    mut facts: Facts,
-    next: u32,
-    counters: &mut Counters,
-    (dependencies, block): (&mut Dependencies, u32),
-) -> Effects {
-    let mut depend = |machine: &mut Machine, peeked: [PeekedInsn; 2]| {
-        let halves = peeked.into_iter().flat_map(PeekedInsn::halves);
-        dependencies.add(&mut machine.guest.bus.banks, block, halves);
-        peeked
-    };
-    let mut leading = Effects::default();
-    if let Some(sequence) = insn.is_sequence().then(|| Sequence::find(insn.word)).flatten() {
-        let peeked = match machine.timing.lookahead {
-            Lookahead::Successor => machine.fetch_lookahead(insn, false, insn.fall_through()),
-            _ => Default::default(),
-        };
-        let (peeked, mut steps) = (depend(machine, peeked), sequence.steps(insn.pc).peekable());
-        while let Some(step) = steps.next().filter(|_| steps.peek().is_some()) {
-            let (continues, fetch_miss) = (facts.continues, std::mem::take(&mut facts.fetch_miss));
-            let own = Facts { peeked, continues, fetch_miss, ..usual(machine, &step) };
-            let effects = machine.timing.pipeline.retire(&step, &own, &mut counters.breakdown);
-            leading.starved = leading.starved.or(effects.starved);
-            leading.unwritten_stores |= effects.unwritten_stores;
-            facts.continues = true;
-        }
-    }
-    let peeked = machine.fetch_lookahead(insn, facts.taken, next);
-    facts.peeked = depend(machine, peeked);
-    counters.count(insn);
-    let mut effects = machine.timing.pipeline.retire(insn, &facts, &mut counters.breakdown);
-    effects.starved = leading.starved.or(effects.starved);
-    effects.unwritten_stores |= leading.unwritten_stores;
-    effects
 }
 
 fn emptied<T>(mut table: Vec<T>) -> Vec<T> {
@@ -284,110 +234,7 @@ impl BlockCache {
 
     /// Clobbers the pipeline's state.
     fn version_for(&mut self, machine: &mut Machine, key: VersionKey) -> u32 {
-        if let Some(&id) = self.version_ids.get(&key) {
-            return id;
-        }
-        self.check_headroom();
-        let VersionKey { pc, domain, state, miss, .. } = key;
-        let block_id = *self.block_ids.entry((pc, domain)).or_insert_with(|| {
-            let (block, id) = (translate(machine, pc, &mut self.graph), self.blocks.len() as u32);
-            let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
-            self.dependencies.add(&mut machine.guest.bus.banks, id, halves);
-            // The word after a branch or jump decides whether that can be translated.
-            if let Some(last) = block.insns.last().filter(|last| last.is_control()) {
-                let peeked = machine.fetch_lookahead(last, true, last.fall_through());
-                self.dependencies.add(&mut machine.guest.bus.banks, id, peeked[0].halves());
-            }
-            self.blocks.push(block);
-            self.blocks.len() as u32 - 1
-        });
-        let block = &mut self.blocks[block_id as usize];
-        let id = self.infos.len() as u32;
-        block.versions.push(id);
-        let (first_op, code, first) = (block.first_op, block.code, block.insns.first().copied());
-        let lines = first.map_or([0; 2], |it| machine.guest.tables.icache.lines(&it));
-        let mut version = BlockVersion {
-            id,
-            miss_variant: id,
-            miss,
-            pc,
-            first_op,
-            code,
-            lines,
-            guard: block.guard,
-            ..BlockVersion::default()
-        };
-        (version.jump_key, version.jump_hash) =
-            ExitKind::jump_base(id, machine.guest.tables.predictor.is_present());
-        let entered = machine.probes.pc_hooks.plain_entry(pc).filter(|_| first.is_some());
-        let mut events = Events {
-            entered: entered.map(|region| region as u32),
-            first: block.after_event,
-            last: block.insns.len().saturating_sub(1) as u8,
-            ..Events::default()
-        };
-        let (mut counters, mut span) = (Counters::default(), 0);
-        machine.timing.pipeline.restore(state);
-        for (index, insn) in block.insns.iter().enumerate() {
-            span = counters.cycles() as u32;
-            let fetch_miss = miss.map(|half| half && index == 0);
-            let facts = Facts { fetch_miss, ..usual(machine, insn) };
-            let dependent = (&mut self.dependencies, block_id);
-            let effects = time(machine, insn, facts, insn.fall_through(), &mut counters, dependent);
-            events.cycles = counters.cycles() as u32;
-            if index == 0 {
-                events.first_cycles = events.cycles;
-            }
-            version.starved = version.starved.or(effects.starved);
-            version.fetch_state = effects.fetch_state;
-            for (store, loads) in version.unwritten.iter_mut().enumerate() {
-                *loads |= u64::from(effects.unwritten_stores >> store & 1) << index;
-            }
-        }
-        if let Some(last) = block.insns.last() {
-            (version.last_pc, version.fall_through, version.target) =
-                (last.pc, last.fall_through(), last.target());
-            let (tables, code) = (&mut machine.guest.tables, &machine.guest.bus.banks);
-            let is_in_last_line =
-                |at| tables.icache.line(at) == tables.icache.line(last.last_half());
-            version.near = [version.fall_through, version.target]
-                .map(|pc| is_in_last_line(pc) && is_in_last_line(pc.wrapping_add(2)));
-            version.steps_replays = machine.timing.lookahead == Lookahead::PredictedPath
-                || following(last).into_iter().any(|at| code.is_written_data(at));
-            if last.is_control() && tables.predictor.is_present() {
-                let mut read = Vec::new();
-                (version.predicted, version.control) = (true, tables.predictor.control(last, code));
-                version.fast_path = tables
-                    .predictor
-                    .fast_path(
-                        &version.control,
-                        version.fetch_state,
-                        &tables.icache,
-                        code,
-                        &mut read,
-                    )
-                    .unwrap_or_default();
-                self.dependencies.add(&mut machine.guest.bus.banks, block_id, read);
-            }
-        }
-        version.starvation = BlockVersion::starvation(version.starved);
-        version.exposed = version.unwritten[0] | version.unwritten[1];
-        self.longest_span = self.longest_span.max(span);
-        self.infos.push(VersionInfo {
-            block: block_id,
-            key,
-            first_op,
-            span,
-            is_entry: entered.is_some(),
-            first,
-            function: machine.probes.profile.as_ref().map_or(0, |it| it.functions().index(pc)),
-            direct: [None; 5],
-            after_stepper: 0,
-        });
-        self.graph.versions.push(version);
-        self.graph.events.push(events);
-        self.version_ids.insert(key, id);
-        id
+        self.version_ids.get(&key).copied().unwrap_or_else(|| self.new_version(machine, key))
     }
 
     /// The link for an exit of a version. Clobbers the pipeline's state.
@@ -398,117 +245,5 @@ impl BlockCache {
             _ => self.link_ids.get(&(from, kind)).copied(),
         };
         known.unwrap_or_else(|| self.new_link(machine, from, kind))
-    }
-
-    fn new_link(&mut self, machine: &mut Machine, from: u32, kind: ExitKind) -> u32 {
-        self.check_headroom();
-        let (info, version) = (self.infos[from as usize], &self.graph.versions[from as usize]);
-        let block = &self.blocks[info.block as usize];
-        let (count, steer, taken, next) = match kind {
-            ExitKind::Before(index) => (index.into(), Steer::Through, false, None),
-            ExitKind::After { index, .. } | ExitKind::Replayed { index, .. } => {
-                (usize::from(index) + 1, Steer::Through, false, None)
-            }
-            ExitKind::Computed { steer, taken, next } => {
-                (block.insns.len(), steer, taken, Some(next))
-            }
-            ExitKind::Direct(direct) => {
-                let (steer, taken) = match direct {
-                    Direct::Straight => (Steer::Through, false),
-                    Direct::Taken if version.predicted => (Steer::Hit, true),
-                    Direct::TakenLate => (Steer::Late, true),
-                    Direct::Taken | Direct::TakenWrong => (Steer::Wrong, true),
-                    Direct::StraightWrong => (Steer::Wrong, false),
-                };
-                (block.insns.len(), steer, taken, taken.then_some(version.target))
-            }
-        };
-        let (insns, mut counters) = (&block.insns[..count], Counters::default());
-        let (mut block_path, mut replay, mut features) = (Vec::new(), None, [0; 4]);
-        machine.timing.pipeline.restore(info.key.state);
-        for (index, insn) in insns.iter().enumerate() {
-            let before = counters.breakdown;
-            let mut facts = usual(machine, insn);
-            facts.fetch_miss = version.miss.map(|half| half && index == 0);
-            facts.taken = taken && insn.is_control();
-            match kind {
-                _ if index + 1 < count => {}
-                ExitKind::After { latency, data_wait, .. } => {
-                    (facts.latency, facts.data_wait) = (latency, data_wait.into());
-                }
-                ExitKind::Replayed { overlaps, access, .. } => {
-                    (facts.overlaps, facts.access) = (overlaps, access);
-                    if overlaps != 0 {
-                        facts.next_loads = machine.next_loads(insn);
-                        self.dependencies.add(
-                            &mut machine.guest.bus.banks,
-                            info.block,
-                            following(insn),
-                        );
-                    }
-                }
-                _ => {}
-            }
-            let next = next.filter(|_| facts.taken).unwrap_or(insn.fall_through());
-            let dependent = (&mut self.dependencies, info.block);
-            let effects = time(machine, insn, facts, next, &mut counters, dependent);
-            if let Some(feature) = feature_in_blocks(insn) {
-                features[feature] += (counters.cycles() - before.total()) as u32;
-            }
-            if effects.replayed {
-                replay = Some(self.graph.replays.len() as u32);
-                let (tables, code) = (&mut machine.guest.tables, &mut machine.guest.bus.banks);
-                let (fetch_state, mut read) = (effects.fetch_state, Vec::new());
-                let plain_lines = tables.predictor.plain_replay(
-                    (insn, fetch_state),
-                    &tables.icache,
-                    code,
-                    &mut read,
-                );
-                self.dependencies.add(
-                    code,
-                    info.block,
-                    read.into_iter().filter(|_| plain_lines.is_some()),
-                );
-                self.graph.replays.push(Replay { insn: *insn, fetch_state, plain_lines });
-            }
-            if insn.is_control() {
-                machine.timing.pipeline.steer(steer);
-            }
-            if machine.probes.profile.is_some() {
-                block_path.push((insn.pc, insn.word, counters.breakdown.since(&before)));
-            }
-        }
-        let next_pc = next.unwrap_or(insns.last().map_or(block.pc, Insn::fall_through));
-        let entry = machine.probes.profile.as_ref().map(|profile| LinkProfile {
-            function: info.function,
-            block_path: self.profile_counts.block_path(info.function, block_path),
-            transfer: insns.last().and_then(|last| profile.transfer(last, next_pc)),
-            listed: false,
-            unsynced: 0,
-        });
-        self.links.push(Link {
-            from,
-            kind,
-            counters: PackedCounters::new(&counters),
-            features,
-            linkage: insns.last().and_then(Linkage::of),
-            cycles: counters.cycles() as u32,
-            instructions: count as u8,
-            last_pc: insns.last().map(|insn| insn.pc),
-            next_pc,
-            entry,
-            state: machine.timing.pipeline.save(),
-            replay,
-            to: None,
-            chained: false,
-            executions: 0,
-        });
-        let id = self.links.len() as u32 - 1;
-        match kind {
-            ExitKind::Direct(kind) => self.infos[from as usize].direct[kind as usize] = Some(id),
-            _ => drop(self.link_ids.insert((from, kind), id)),
-        }
-        id
     }
 }

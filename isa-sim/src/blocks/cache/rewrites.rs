@@ -51,11 +51,6 @@ impl BlockCache {
                 self.drop_block(machine, block);
             }
         }
-        // A profile may have unchained a link whose count the machine has yet to get.
-        self.chained.retain(|&id| {
-            let link = &self.links[id as usize];
-            link.chained || link.entry.is_some_and(|entry| entry.unsynced > 0)
-        });
         true
     }
 

@@ -1,18 +1,18 @@
-//! Loads and stores. One that hits the cache, in a memory as fast as the main bank, is inline. Any
-//! other calls a helper.
+//! Loads and stores that are checked one by one. One that hits the cache, in a memory as fast as the
+//! main bank, is inline. Any other calls a helper.
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
-use super::emitter::{Emitter, Operand, RAX, RCX, RDX, asm, pinned, register_offset};
+use super::emitter::{Emitter, Operand, RAX, RCX, RDX, asm, near, pinned, register_offset};
 use super::helpers::Helper;
 use super::layout::{EXPOSED, FOOTPRINTS, TAGS, WINDOWS};
+use super::plan::Footprint;
 use super::routines::Routine;
-use crate::Width;
-use crate::blocks::translate::permission;
 use crate::instruction::Insn;
 use crate::machine::protection::{MAX_WINDOWS, Window};
 use crate::memory::{GUARDED, PRESENT, plain_tags};
 use crate::timing::tables::PAGE_WORD;
+use crate::{Permission, Width};
 
 impl Emitter<'_> {
     /// The slow path, which calls the helper and rejoins at `done` with `rax` holding `copied`.
@@ -35,21 +35,31 @@ impl Emitter<'_> {
         })
     }
 
-    /// Leaves the block before a load or store that its domain does not allow.
-    pub fn confine(&mut self, insn: &Insn, index: u8) {
+    /// Jumps to the label that `refused` makes, unless the domain allows this at all addresses from
+    /// a sum up to `span` bytes further. Changes `ecx`.
+    pub fn confine(
+        &mut self,
+        what: Permission,
+        (base, offset, span): (Operand, i32, i32),
+        refused: impl FnOnce(&mut Self) -> DynamicLabel,
+    ) {
         let domain = &self.machine.guest.domains.all[self.domain as usize];
-        let Some(what) = permission(insn) else { return };
         let Some(count) = domain.windows(what) else { return };
-        let (allowed, refused) = (self.label(), self.cold(move |this| this.leave_before(index)));
+        let (allowed, refused) = (self.label(), refused(self));
         let Some(last) = count.checked_sub(1) else { return asm!(self; jmp =>refused) };
         for at in 0..count {
             let window =
                 WINDOWS + (size_of::<Window>() * (what as usize / 2 * MAX_WINDOWS + at)) as i32;
-            self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
-            asm!(self; sub ecx, [rbx + window]; cmp ecx, [rbx + window + 4]);
+            let next = if at == last { refused } else { self.label() };
+            self.sum(RCX, base, offset);
+            asm!(self; sub ecx, [rbx + window]);
+            if span > 0 {
+                asm!(self; add ecx, span; jc =>next);
+            }
+            asm!(self; cmp ecx, [rbx + window + 4]);
             match at == last {
                 true => asm!(self; jae =>refused),
-                false => asm!(self; jb =>allowed),
+                false => asm!(self; jb =>allowed; =>next),
             }
         }
         asm!(self; =>allowed);
@@ -69,11 +79,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// Leaves in `rcx` the index of the access among those of its size in the main bank. A
-    /// misaligned address turns into a huge index, so the bounds check refuses it too.
-    ///
-    /// Jumps to `slow_path` if the access is not plain. An index into another bank counts from the
-    /// main one too.
+    /// Makes `rbp + rcx` the host's address of the access, or jumps to `slow_path` if that is not
+    /// plain. A misaligned address turns into a huge index, so the bounds check refuses it too.
     fn locate(&mut self, insn: &Insn, (width, store): (Width, bool), slow_path: DynamicLabel) {
         let (banks, found) = (&self.machine.guest.bus.banks, self.label());
         let ((base, size), address, offset) =
@@ -95,6 +102,7 @@ impl Emitter<'_> {
             self.find_tags(width);
             self.check_tags(store, slow_path);
         }
+        self.sum(RCX, address, offset);
         asm!(self; =>found);
     }
 
@@ -145,7 +153,7 @@ impl Emitter<'_> {
             asm!(self
                 ; mov rcx, QWORD words as i64
                 ; sub rcx, rbp
-                ; sar rcx, shift
+                ; shl rdx, shift
                 ; add rcx, rdx
                 ; xor edx, edx
                 ; ret
@@ -169,6 +177,7 @@ impl Emitter<'_> {
             let (clear, base, offset) = (self.label(), self.source(insn.rs1), insn.imm as i32);
             let behind_store = self.cold(move |this| {
                 this.sum(RCX, base, offset);
+                asm!(this; shl ecx, 3);
                 for store in [FOOTPRINTS, FOOTPRINTS + 4] {
                     asm!(this
                         ; mov edx, [rbx + store]
@@ -179,41 +188,51 @@ impl Emitter<'_> {
                 }
                 asm!(this; jmp =>clear);
             });
-            let (byte, bit) = (EXPOSED + index as i8 / 8, 1 << (index % 8));
-            asm!(self; test BYTE [BYTE r15 + byte], bit; jnz =>behind_store; =>clear);
+            let (byte, bit) = (EXPOSED + i32::from(index / 8), 1 << (index % 8));
+            asm!(self; test BYTE [r15 + byte], bit; jnz =>behind_store; =>clear);
         }
         self.locate(insn, (width, false), slow_path);
-        let signed = extend(u32::MAX >> (32 - 8 * width.bytes())) == u32::MAX;
-        self.write(insn.rd, |this, to| match (width, signed) {
-            (Width::Byte, false) => asm!(this; movzx Rd(to), BYTE [rbp + rcx]),
-            (Width::Byte, true) => asm!(this; movsx Rd(to), BYTE [rbp + rcx]),
-            (Width::Half, false) => asm!(this; movzx Rd(to), WORD [rbp + rcx * 2]),
-            (Width::Half, true) => asm!(this; movsx Rd(to), WORD [rbp + rcx * 2]),
-            (Width::Word, _) => asm!(this; mov Rd(to), [rbp + rcx * 4]),
-        });
+        self.read_memory(insn.rd, (RCX, 0), width, extend);
         asm!(self; =>done);
     }
 
     pub fn store(&mut self, insn: &Insn, op: u32, width: Width) {
-        let (done, cached) = (self.label(), self.cache.graph.cached);
+        let done = self.label();
         let slow_path = self.slow_path(insn, op, done, self.copied);
         self.locate(insn, (width, true), slow_path);
-        let value = self.in_host(self.source(insn.rs2), RDX);
-        match width {
-            Width::Byte => asm!(self; mov [rbp + rcx], Rb(value)),
-            Width::Half => asm!(self; mov [rbp + rcx * 2], Rw(value)),
-            Width::Word => asm!(self; mov [rbp + rcx * 4], Rd(value)),
-        }
-        if cached {
-            self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
-            asm!(self
-                ; mov edx, [rbx + FOOTPRINTS]
-                ; mov [rbx + FOOTPRINTS + 4], edx
-                ; and ecx, 0xfff
-                ; or ecx, (width.bytes() << 12) as i32
-                ; mov [rbx + FOOTPRINTS], ecx
-            );
+        self.write_memory(insn.rs2, (RCX, 0), width, RDX);
+        if self.cache.graph.cached {
+            let base = self.in_host(self.source(insn.rs1), RDX);
+            self.record((base, insn.imm as i32), width, Footprint::Shifted);
         }
         asm!(self; =>done);
+    }
+
+    /// Loads from `rbp`, plus a host register, plus a constant.
+    pub fn read_memory(
+        &mut self,
+        rd: u8,
+        (base, offset): (u8, i32),
+        width: Width,
+        extend: fn(u32) -> u32,
+    ) {
+        let signed = extend(u32::MAX >> (32 - 8 * width.bytes())) == u32::MAX;
+        self.write(rd, |this, to| match (width, signed) {
+            (Width::Byte, false) => near!(this; movzx Rd(to), BYTE [rbp + Rq(base); offset]),
+            (Width::Byte, true) => near!(this; movsx Rd(to), BYTE [rbp + Rq(base); offset]),
+            (Width::Half, false) => near!(this; movzx Rd(to), WORD [rbp + Rq(base); offset]),
+            (Width::Half, true) => near!(this; movsx Rd(to), WORD [rbp + Rq(base); offset]),
+            (Width::Word, _) => near!(this; mov Rd(to), DWORD [rbp + Rq(base); offset]),
+        });
+    }
+
+    /// Stores to such a place. May change `spare`.
+    pub fn write_memory(&mut self, rs2: u8, (base, offset): (u8, i32), width: Width, spare: u8) {
+        let value = self.in_host(self.source(rs2), spare);
+        match width {
+            Width::Byte => near!(self; mov BYTE [rbp + Rq(base); offset], Rb(value)),
+            Width::Half => near!(self; mov WORD [rbp + Rq(base); offset], Rw(value)),
+            Width::Word => near!(self; mov DWORD [rbp + Rq(base); offset], Rd(value)),
+        }
     }
 }

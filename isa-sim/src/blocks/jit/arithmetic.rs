@@ -2,12 +2,22 @@
 
 use std::arch::is_x86_feature_detected as host_has;
 
-use dynasmrt::{DynasmApi, DynasmLabelApi};
+use dynasmrt::DynasmApi;
 
-use super::emitter::{Emitter, Operand, RAX, RCX, RDX, apply, asm, register_offset};
-use super::helpers::Helper;
-use super::layout::OPERANDS;
-use crate::instruction::{Insn, SHUFFLE};
+use super::emitter::{Emitter, Operand, RCX, RDX, apply, asm};
+use super::plan::Outcome;
+use crate::instruction::{Insn, SHUFFLE, row};
+
+/// Whether its code changes only `rcx` and the register for its result.
+pub(super) fn is_common(insn: &Insn) -> bool {
+    macro_rules! rows {
+        ($($name:literal)*) => { const { [$(row($name)),*] } };
+    }
+    insn.is_any(rows!(
+        "lui" "auipc" "add" "addi" "sub" "and" "andi" "or" "ori" "xor" "xori" "sll" "slli" "srl"
+        "srli" "sra" "srai" "slt" "slti" "sltu" "sltiu" "mul" "mulh" "mulhu" "rol" "ror" "rori"
+    ))
+}
 
 impl Emitter<'_> {
     /// Emits a computation whose `rd` is not x0, or nothing if a helper must do it.
@@ -19,10 +29,14 @@ impl Emitter<'_> {
         };
         macro_rules! binary {
             ($name:ident, $commutes:expr, $a:expr, $b:expr) => {
-                self.write(rd, |this, to| {
-                    let b = this.first_operand(to, ($a, $b), $commutes);
-                    apply!(this; $name to, b);
-                })
+                match self.in_place(rd, ($a, $b), $commutes) {
+                    Some((at, Operand::Host(b))) => asm!(self; $name [BYTE rbx + at], Rd(b)),
+                    Some((at, Operand::Constant(b))) => asm!(self; $name DWORD [BYTE rbx + at], b),
+                    _ => self.write(rd, |this, to| {
+                        let b = this.first_operand(to, ($a, $b), $commutes);
+                        apply!(this; $name to, b);
+                    }),
+                }
             };
         }
         macro_rules! shift {
@@ -58,11 +72,23 @@ impl Emitter<'_> {
         }
         match (spec.name, b) {
             ("lui", _) => self.set(rd, insn.imm),
-            ("add" | "addi", Operand::Constant(addend)) => {
-                self.write(rd, |this, to| this.sum(to, a, addend));
-            }
+            ("add" | "addi", Operand::Constant(addend)) => match self.in_place(rd, (a, b), false) {
+                Some(_) => binary!(add, false, a, b),
+                None => self.write(rd, |this, to| this.sum(to, a, addend)),
+            },
             ("add", _) if a == Operand::Constant(0) => self.write(rd, |this, to| this.copy(to, b)),
+            ("add", Operand::Host(b)) if matches!(a, Operand::Host(_)) => {
+                let a = self.in_host(a, RCX);
+                self.write(rd, |this, to| match to == a || to == b {
+                    true => asm!(this; add Rd(to), Rd(if to == a { b } else { a })),
+                    false => asm!(this; lea Rd(to), [BYTE Rq(a) + Rq(b) + 0]),
+                });
+            }
             ("add", _) => binary!(add, true, a, b),
+            ("andi", Operand::Constant(0xff)) => {
+                let a = self.in_host(a, RCX);
+                self.write(rd, |this, to| asm!(this; movzx Rd(to), Rb(a)));
+            }
             ("sub", _) => binary!(sub, false, a, b),
             ("and" | "andi", _) => binary!(and, true, a, b),
             ("or" | "ori", _) => binary!(or, true, a, b),
@@ -74,21 +100,36 @@ impl Emitter<'_> {
             ("ror" | "rori", _) => shift!(ror),
             ("bext" | "bexti", _) => shift!(shr, Operand::Constant(1)),
             ("slt" | "slti" | "sltu" | "sltiu", _) => {
-                self.compare(a, b);
+                self.compare(a, b, RCX);
                 match spec.name.ends_with('u') {
                     true => asm!(self; setb cl),
                     false => asm!(self; setl cl),
                 }
                 self.write(rd, |this, to| asm!(this; movzx Rd(to), cl));
             }
-            ("mul", _) => self.write(rd, |this, to| {
-                let b = this.first_operand(to, (a, b), true);
-                let b = this.in_host(b, RDX);
-                asm!(this; imul Rd(to), Rd(b));
+            ("mul", _) => self.write(rd, |this, to| match this.first_operand(to, (a, b), true) {
+                Operand::GuestState(at) => asm!(this; imul Rd(to), [BYTE rbx + at]),
+                b => {
+                    let b = this.in_host(b, RCX);
+                    asm!(this; imul Rd(to), Rd(b));
+                }
             }),
-            ("mulhu", _) => scratch!(imul rcx, rdx; shr rcx, 32),
+            ("mulhu", _) => self.write(rd, |this, to| {
+                let b = this.first_operand(to, (a, b), true);
+                let b = this.in_host(b, RCX);
+                asm!(this; imul Rq(to), Rq(b); shr Rq(to), 32);
+            }),
+            ("mulh", _) => self.write(rd, |this, to| {
+                for (to, from) in [(RCX, b), (to, a)] {
+                    match from {
+                        Operand::Host(from) => asm!(this; movsxd Rq(to), Rd(from)),
+                        Operand::GuestState(at) => asm!(this; movsxd Rq(to), DWORD [BYTE rbx + at]),
+                        Operand::Constant(_) => this.copy(to, from),
+                    }
+                }
+                asm!(this; imul Rq(to), rcx; shr Rq(to), 32);
+            }),
             ("mulhsu", _) => scratch!(movsxd rcx, ecx; imul rcx, rdx; shr rcx, 32),
-            ("mulh", _) => scratch!(movsxd rcx, ecx; movsxd rdx, edx; imul rcx, rdx; shr rcx, 32),
             ("sh1add", _) => scratch!(lea ecx, [rdx + rcx * 2]),
             ("sh2add", _) => scratch!(lea ecx, [rdx + rcx * 4]),
             ("sh3add", _) => scratch!(lea ecx, [rdx + rcx * 8]),
@@ -150,39 +191,12 @@ impl Emitter<'_> {
         true
     }
 
-    /// Emits a division, or nothing if its `rd` is x0.
-    pub fn divide(&mut self, insn: &Insn, op: u32) -> bool {
-        let (core, name, insn) = (&self.machine.timing.core, insn.spec().name, *insn);
-        let varies = core.latency_varies(&insn);
-        let is_timed = varies && core.div.depends_on_operands();
-        if insn.rd == 0 {
-            return false;
-        }
-        let (done, is_signed) = (self.label(), !name.ends_with('u'));
-        // The host traps on a divisor of 0, and on an overflow with one of −1.
-        let special = self.cold(move |this| {
-            this.delegate(if varies { Helper::Whole } else { Helper::Instruction }, &insn, op);
-            this.copy(RAX, Operand::GuestState(register_offset(insn.rd)));
-            asm!(this; jmp =>done);
-        });
-        self.copy(RCX, self.source(insn.rs2));
-        asm!(self; lea edx, [rcx + i32::from(is_signed)]; cmp edx, i32::from(is_signed); jbe =>special);
-        self.copy(RAX, self.source(insn.rs1));
-        if is_timed {
-            asm!(self; mov [rbx + OPERANDS], eax; mov [rbx + OPERANDS + 4], ecx);
-        }
-        match is_signed {
-            true => asm!(self; cdq; idiv ecx),
-            false => asm!(self; xor edx, edx; div ecx),
-        }
-        self.copied = None;
-        let result = if name.starts_with("rem") { RDX } else { RAX };
-        self.write(insn.rd, |this, to| this.copy(to, Operand::Host(result)));
-        if is_timed {
-            self.delegate(Helper::Divided, &insn, op);
-        }
-        asm!(self; =>done);
-        true
+    /// The place of `rd` and the other operand, if `rd` is best changed in memory.
+    fn in_place(&self, rd: u8, (a, b): (Operand, Operand), commutes: bool) -> Option<(i8, Operand)> {
+        let own @ Operand::GuestState(at) = self.source(rd) else { return None };
+        let other = if a == own { b } else { Some(a).filter(|_| commutes && b == own)? };
+        (self.outcome == Outcome::Distant && !matches!(other, Operand::GuestState(_)))
+            .then_some((at, other))
     }
 
     /// Puts one operand in `to`, and returns where the other then is.

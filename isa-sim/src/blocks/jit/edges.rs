@@ -2,16 +2,28 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
-use super::emitter::{Emitter, RAX, RCX, asm};
+use super::emitter::{Emitter, RAX, RCX, RDX, asm};
 use super::helpers::Helper;
 use super::layout::{self, *};
 use super::routines::Routine;
 use crate::Ext;
-use crate::blocks::graph::{Direct, SPREAD};
+use crate::blocks::graph::{Direct, ExitKind, SPREAD};
 use crate::blocks::translate::Block;
 use crate::calls::Linkage;
 use crate::instruction::Insn;
 use crate::timing::cache::{FILTER, SLOT_SHIFT, slot};
+use crate::timing::predictor::Kind;
+
+/// A longer block hides the latency of loading its successor's version.
+const SHORT: usize = 10;
+
+/// Where an edge mostly leads.
+#[derive(Clone, Copy)]
+struct Usual {
+    version: Option<u32>,
+    /// Back to the version that it leaves.
+    loops: bool,
+}
 
 impl Emitter<'_> {
     pub fn straight(&mut self, last: &Insn) {
@@ -31,7 +43,7 @@ impl Emitter<'_> {
     /// it is taken, its target, and whether it is the block's last code. May change `edx`.
     pub fn both_outcomes(&mut self, insn: &Insn, mut side: impl FnMut(&mut Self, bool, u32, bool)) {
         let other = self.label();
-        self.compare(self.source(insn.rs1), self.source(insn.rs2));
+        self.compare(self.source(insn.rs1), self.source(insn.rs2), RDX);
         // The first side needs no host jump. The last may fall through into the next block.
         let first_is_taken = self.following != Some(insn.target());
         let equal = matches!(insn.spec().name, "beq" | "bge" | "bgeu") != first_is_taken;
@@ -57,7 +69,8 @@ impl Emitter<'_> {
         }
         self.set(insn.rd, insn.fall_through());
         if self.tables.predictor.is_present() {
-            let otherwise = self.cold(move |this| this.call_and_go(Helper::Jal, Some(target)));
+            let helper = if Kind::of(insn) == Kind::Call { Helper::Call } else { Helper::Jump };
+            let otherwise = self.cold(move |this| this.call_and_go(helper, Some(target)));
             self.predicted_jump(insn, otherwise);
         }
         self.chain(true, target, true);
@@ -65,7 +78,7 @@ impl Emitter<'_> {
 
     pub fn jalr(&mut self, insn: &Insn, index: u8) {
         let unusual = match Linkage::of(insn) {
-            Some(Linkage::Return) => self.cold(|this| this.call_and_go(Helper::Return, None)),
+            Some(Linkage::Return) => self.cold(|this| this.call_and_go(Helper::UnusualReturn, None)),
             _ => self.cold(move |this| this.leave_before(index)),
         };
         self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
@@ -75,13 +88,15 @@ impl Emitter<'_> {
         }
         self.track(insn, unusual);
         self.set(insn.rd, insn.fall_through());
-        if self.tables.predictor.is_present() {
-            let otherwise = self.cold(|this| this.call_and_go(Helper::Jalr, None));
+        let is_predicted = self.tables.predictor.is_present();
+        if is_predicted {
+            let returns = Kind::of(insn) == Kind::Return;
+            let helper = if returns { Helper::Return } else { Helper::Indirect };
+            let otherwise = self.cold(move |this| this.call_and_go(helper, None));
             self.predicted_jump(insn, otherwise);
-            self.chain_computed(Helper::Hit);
-        } else {
-            self.chain_computed(Helper::Wrong);
         }
+        let helper = if is_predicted { Helper::Hit } else { Helper::Wrong };
+        self.chain_computed((ExitKind::usual_jump(is_predicted), helper), None);
     }
 
     /// Jumps unless the line in a host register is known to be cached. Changes `edx`.
@@ -98,8 +113,7 @@ impl Emitter<'_> {
     /// Hands the instruction with this index to the stepper, unless the line is surely cached.
     pub fn guard(&mut self, line: u32, index: u8) {
         let absent = self.cold(move |this| this.leave_before(index));
-        let place = CODE_PRESENT + 4 * slot(line) as i32;
-        asm!(self; cmp DWORD [rbx + place], line as i32; jne =>absent);
+        self.check_lines(&[line], absent);
     }
 
     /// The block at `pc`, if it stays for as long as this code does.
@@ -107,20 +121,30 @@ impl Emitter<'_> {
         self.cache.block_at(pc, self.domain).filter(|block| block.incoming.is_none())
     }
 
-    /// The lines of the instruction at `pc`, or those that it may have if it is not known yet.
-    fn lines_at(&self, pc: u32) -> [u32; 2] {
+    /// The lines that must be looked up for the instruction at `pc`, and those of both its halves.
+    /// If it is not known yet, it is taken to be a long one.
+    fn lines_at(&self, pc: u32) -> (Vec<u32>, [u32; 2]) {
         let first = self.lasting_block(pc).and_then(|block| block.insns.first());
         let last_half = first.map_or(pc.wrapping_add(2), Insn::last_half);
-        [pc, last_half].map(|address| self.tables.icache.line(address))
+        let both = [pc, last_half].map(|address| self.tables.icache.line(address));
+        let mut lines = both.to_vec();
+        lines.dedup();
+        lines.retain(|&line| self.cache.graph.cached && line != self.line);
+        (lines, both)
+    }
+
+    fn check_lines(&mut self, lines: &[u32], absent: DynamicLabel) {
+        for &line in lines {
+            let place = CODE_PRESENT + 4 * slot(line) as i32;
+            asm!(self; cmp DWORD [rbx + place], line as i32; jne =>absent);
+        }
     }
 
     /// Emits the chaining along a direct edge, to the block at `pc`.
     pub fn chain(&mut self, taken: bool, pc: u32, is_last: bool) {
-        let (kind, [first, last]) = (Direct::right(taken), self.lines_at(pc));
-        let mut lines = vec![first, last];
-        lines.dedup();
-        lines.retain(|&line| self.cache.graph.cached && line != self.line);
-        let usual = self.usual_target(kind);
+        let (kind, (lines, [first, last])) = (Direct::right(taken), self.lines_at(pc));
+        let loops = taken && self.hottest.loops && self.hottest.pc == pc;
+        let usual = Usual { version: self.usual_target(kind), loops };
         if lines != [last] || self.tables.icache.geometry().ways == 0 {
             self.follow(kind, pc, &lines, usual);
             return self.go_or_fall(pc, is_last);
@@ -154,7 +178,7 @@ impl Emitter<'_> {
         let (mut agreeing, mut all) = (0, 0);
         for &id in &cache
             .block_at(self.hottest.pc, self.domain)
-            .filter(|_| !self.hottest.predicted)?
+            .filter(|block| !self.hottest.predicted && block.insns.len() <= SHORT)?
             .versions
         {
             let version = &cache.graph.versions[id as usize];
@@ -167,18 +191,19 @@ impl Emitter<'_> {
 
     /// Emits the charge for an edge and the load of its target, guarded by a check that these lines
     /// are cached.
-    fn follow(&mut self, kind: Direct, pc: u32, lines: &[u32], usual: Option<u32>) {
+    fn follow(&mut self, kind: Direct, pc: u32, lines: &[u32], usual: Usual) {
         let (edge, slow) = (layout::edge(kind), self.label());
         let over_budget = self.cold(move |this| {
             asm!(this; sub r14, [BYTE r15 + edge + COST]; =>slow; mov ecx, kind as i32);
             this.call_and_go(Helper::Direct, Some(pc));
         });
-        for &line in lines {
-            let place = CODE_PRESENT + 4 * slot(line) as i32;
-            asm!(self; cmp DWORD [rbx + place], line as i32; jne =>slow);
-        }
+        self.check_lines(lines, slow);
         asm!(self; add r14, [BYTE r15 + edge + COST]; js =>over_budget; inc DWORD [BYTE r15 + edge + COUNT]);
-        if let Some(usual) = usual {
+        let top = self.batch.get(&pc).copied().filter(|_| usual.loops);
+        if let Some(top) = top {
+            asm!(self; cmp BYTE [BYTE r15 + LOOPS], 0; jne =>top);
+        }
+        if let Some(usual) = usual.version.filter(|_| top.is_none()) {
             // The host predicts this comparison, so the next block need not wait for the load of
             // the target.
             let found = self.label();
@@ -203,26 +228,37 @@ impl Emitter<'_> {
         }
     }
 
-    /// Follows the edge of a jump to the address in `ecx`.
-    fn chain_computed(&mut self, helper: Helper) {
+    /// Follows a computed edge of this kind, with the lower half of its key in `ecx`. That is the
+    /// target, unless `pc` is.
+    pub fn chain_computed(&mut self, (kind, helper): (ExitKind, Helper), pc: Option<u32>) {
         let slow = self.label();
         let over_budget = self.cold(move |this| {
             asm!(this; sub r14, [BYTE rdx + COMPUTED_EDGE + COST]; =>slow);
-            this.call_and_go(helper, None);
+            this.call_and_go(helper, pc);
         });
-        if self.cache.graph.cached {
+        if let Some(pc) = pc {
+            self.check_lines(&self.lines_at(pc).0, slow);
+        } else if self.cache.graph.cached {
             // The last halfword of a line may begin an instruction that lies in two.
             let mask = self.tables.icache.line(u32::MAX) as i32;
             asm!(self; lea eax, [rcx + 2]; test eax, !mask; jz =>slow; and eax, mask);
             self.check_line(RAX, slow);
         }
+        asm!(self; imul edx, ecx, SPREAD[1] as i32; add edx, [r15 + JUMP_HASH]);
+        let usual = ExitKind::usual_jump(self.tables.predictor.is_present());
+        if let (Some(own), Some(usual)) = (kind.key(0).filter(|_| kind != usual), usual.key(0)) {
+            asm!(self
+                ; add edx, own.1.wrapping_sub(usual.1) as i32
+                ; mov rax, QWORD own.0.wrapping_sub(usual.0) as i64
+                ; add rax, [r15 + JUMP_KEY]
+            );
+        } else {
+            asm!(self; mov rax, [r15 + JUMP_KEY]);
+        }
         asm!(self
-            ; imul edx, ecx, SPREAD[1] as i32
-            ; add edx, [r15 + JUMP_HASH]
             ; shr edx, HASH_SHIFT
-            ; shl edx, COMPUTED_SHIFT
+            ; and edx, [BYTE rsp + COMPUTED_MASK]
             ; add rdx, [BYTE rsp + COMPUTED_EDGES]
-            ; mov rax, [r15 + JUMP_KEY]
             ; or rax, rcx
             ; cmp rax, [BYTE rdx + KEY]
             ; jne =>slow
@@ -232,7 +268,7 @@ impl Emitter<'_> {
             ; imul r15d, [BYTE rdx + COMPUTED_EDGE + TO], VERSION_SIZE
             ; add r15, [BYTE rsp + VERSIONS]
         );
-        self.go(None);
+        self.go(pc);
     }
 
     /// Two labels at which a routine leaves an edge to the helper: after it has charged the edge's
@@ -257,7 +293,7 @@ impl Emitter<'_> {
     pub fn go(&mut self, pc: Option<u32>) {
         match pc.and_then(|pc| self.code_at(pc)) {
             Some(code) => asm!(self; jmp =>code),
-            None => asm!(self; mov eax, [r15 + CODE]; add rax, [BYTE rsp + ARENA]; jmp rax),
+            None => asm!(self; mov eax, [BYTE r15 + CODE]; add rax, [BYTE rsp + ARENA]; jmp rax),
         }
     }
 

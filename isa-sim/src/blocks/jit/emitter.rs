@@ -2,22 +2,28 @@
 //!
 //! | Host | Holds |
 //! |---|---|
-//! | `rbx`, `rbp` | the guest state, and the main bank's words |
+//! | `rbx`, `rbp` | the guest state, and where the guest's address 0 would be if the main bank began there |
 //! | `r14`, `r15` | the budget, and the version |
 //! | `rsi`, `rdi`, `r8` to `r13` | `a0` to `a7`, which compilers use first |
 //! | `rax` | often a copy of the last other guest register that was written |
-//! | `rcx`, `rdx` | nothing from one instruction to the next |
+//! | `rdx` | often a copy of the last other guest register that was an address |
+//! | `rcx` | nothing from one instruction to the next |
+//!
+//! The upper half of a host register that holds one of the guest's is 0.
 
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{AssemblyOffset, DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 use rustc_hash::FxHashMap;
 
+use super::arithmetic::is_common;
 use super::helpers::Helper;
 use super::layout::{FENCES, REGISTERS};
+use super::plan::Outcome;
 use super::routines::{Routine, Routines};
+use crate::blocks::addresses::ByStore;
 use crate::blocks::cache::BlockCache;
 use crate::blocks::graph::BlockVersion;
-use crate::blocks::translate::Block;
+use crate::blocks::translate::{Block, permission};
 use crate::instruction::{Action, Class, Insn};
 use crate::timing::core::feature_in_blocks;
 use crate::timing::tables::Tables;
@@ -44,7 +50,23 @@ macro_rules! apply {
     }};
 }
 
-pub(super) use {apply, asm};
+/// An instruction with a memory operand, whose displacement is a byte if it can be.
+macro_rules! near {
+    ($emitter:expr; $name:ident $size:ident [$base:ident $(+ Rq($index:expr))?; $by:expr], $($from:tt)*) => {
+        match i8::try_from($by) {
+            Ok(by) => asm!($emitter; $name $size [BYTE $base $(+ Rq($index))? + by], $($from)*),
+            Err(_) => asm!($emitter; $name $size [$base $(+ Rq($index))? + $by], $($from)*),
+        }
+    };
+    ($emitter:expr; $name:ident Rd($to:expr), $size:ident [$base:ident + Rq($index:expr); $by:expr]) => {
+        match i8::try_from($by) {
+            Ok(by) => asm!($emitter; $name Rd($to), $size [BYTE $base + Rq($index) + by]),
+            Err(_) => asm!($emitter; $name Rd($to), $size [$base + Rq($index) + $by]),
+        }
+    };
+}
+
+pub(super) use {apply, asm, near};
 
 pub(super) const RAX: u8 = 0;
 pub(super) const RCX: u8 = 1;
@@ -70,6 +92,18 @@ pub(super) enum Operand {
     Constant(i32),
 }
 
+/// Whether it can be part of a segment: it is a load or store, or nothing but the stack's depth can
+/// make it leave its block.
+fn is_plain(machine: &Machine, insn: &Insn) -> bool {
+    use Action::{Auipc, Compute, Defined, Load, Store};
+    matches!(insn.spec().action, Auipc | Compute(_) | Defined | Load(..) | Store(_))
+        && !insn.is_sequence()
+        && insn.word != region::BEGIN
+        && insn.class != Class::Div
+        && feature_in_blocks(insn).is_none()
+        && !machine.timing.core.latency_varies(insn)
+}
+
 type Cold<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
 
 pub(super) struct Emitter<'a> {
@@ -91,8 +125,17 @@ pub(super) struct Emitter<'a> {
     /// The current block's most frequent version. The code is laid out for it, and is correct for
     /// all.
     pub hottest: &'a BlockVersion,
-    /// The guest register that `rax` holds.
+    /// The loads that its versions often expose to a store.
+    pub exposed: ByStore,
+    /// See [`Block::unchecked`].
+    pub unchecked: ByStore,
+    /// The guest registers that `rax` and `rdx` hold.
     pub copied: Option<u8>,
+    pub based: Option<u8>,
+    /// That of the current instruction.
+    pub outcome: Outcome,
+    /// The tables of latencies that divisions have asked for, by their rows.
+    pub latencies: FxHashMap<u8, DynamicLabel>,
     cold: Vec<(DynamicLabel, Cold<'a>)>,
 }
 
@@ -115,7 +158,12 @@ impl<'a> Emitter<'a> {
             following: None,
             line: 0,
             hottest: &cache.graph.versions[0],
+            exposed: ByStore::default(),
+            unchecked: ByStore::default(),
             copied: None,
+            based: None,
+            outcome: Outcome::Both,
+            latencies: FxHashMap::default(),
             cold: Vec::new(),
         };
         emitter.routines = match routines {
@@ -162,8 +210,9 @@ impl<'a> Emitter<'a> {
         Some((code.ok()?, Routines(routines)))
     }
 
-    /// The code of these blocks, and where in the arena each begins.
-    pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<u32>)> {
+    /// The code of these blocks, and for each where in the arena it begins and what it leaves
+    /// [unchecked](Block::unchecked).
+    pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<(u32, ByStore)>)> {
         let blocks: Vec<_> = ids.iter().map(|&id| &self.cache.blocks[id as usize]).collect();
         self.domain = blocks.first()?.domain;
         // No code jumps straight to a block that the guest rewrites.
@@ -173,11 +222,12 @@ impl<'a> Emitter<'a> {
         let mut starts = Vec::new();
         for (at, block) in blocks.iter().enumerate() {
             self.following = blocks.get(at + 1).filter(is_lasting).map(|next| next.pc);
-            starts.push((self.origin + self.out.offset().0) as u32);
+            let start = (self.origin + self.out.offset().0) as u32;
             if let Some(&label) = self.batch.get(&block.pc).filter(|_| is_lasting(&block)) {
                 asm!(self; =>label);
             }
             self.block(block);
+            starts.push((start, std::mem::take(&mut self.unchecked)));
         }
         self.following = None;
         Some((self.finish()?.0, starts))
@@ -185,50 +235,20 @@ impl<'a> Emitter<'a> {
 
     fn block(&mut self, block: &'a Block) {
         let Some(last) = block.insns.last() else { return };
-        (self.copied, self.line) = (None, self.tables.icache.line(last.last_half()));
-        let versions = block.versions.iter().map(|&id| &self.cache.graph.versions[id as usize]);
-        let executions = |version: &&BlockVersion| {
-            self.cache.direct_executions(version).into_iter().sum::<u64>()
-        };
-        self.hottest = versions.max_by_key(executions).unwrap_or(self.hottest);
+        (self.copied, self.based) = (None, None);
+        self.line = self.tables.icache.line(last.last_half());
+        self.weigh_versions(block);
         if block.after_event.is_some() {
             self.region_event(Helper::RegionAtStart);
         }
-        for (index, insn) in block.insns.iter().enumerate() {
-            self.confine(insn, index as u8);
-            let (op, index) = (block.first_op + index as u32, index as u8);
-            if let Some((line, _)) = block.guard.filter(|_| insn.is_control()) {
-                self.guard(line, index);
+        let (machine, mut index) = (self.machine, 0);
+        let is_plain = |insn: &Insn| is_plain(machine, insn);
+        for part in block.insns.chunk_by(|a, b| is_plain(a) && is_plain(b)) {
+            match is_plain(&part[0]) {
+                true => self.segment(block, index..index + part.len()),
+                false => self.instruction(block, index),
             }
-            match insn.spec().action {
-                _ if insn.is_sequence() => {
-                    self.delegate(Helper::Whole, insn, op);
-                    if insn.is_control() {
-                        self.go(None);
-                    }
-                }
-                _ if insn.word == region::BEGIN => self.region_event(Helper::BeginMark),
-                Action::Fence => {
-                    let busy = self.cold(move |this| this.leave_before(index));
-                    asm!(self; cmp BYTE [rbx + FENCES], 0; je =>busy);
-                }
-                _ if feature_in_blocks(insn).is_some() => self.delegate(Helper::Whole, insn, op),
-                _ if insn.class == Class::Div && self.divide(insn, op) => {}
-                Action::Jal => self.jal(insn, index),
-                Action::Jalr => self.jalr(insn, index),
-                Action::Branch(_) => self.branch(insn),
-                Action::Load(width, extend) => self.load(insn, (op, index), width, extend),
-                Action::Store(width) => self.store(insn, op, width),
-                Action::Auipc => self.set(insn.rd, insn.target()),
-                Action::Defined if self.defined(insn) => {}
-                Action::Defined => self.delegate(Helper::Whole, insn, op),
-                _ if calls::allocates(insn) => self.allocate(insn, index),
-                _ if self.machine.timing.core.latency_varies(insn) => {
-                    self.delegate(Helper::Whole, insn, op);
-                }
-                _ if insn.rd == 0 || self.compute(insn) => {}
-                _ => self.delegate(Helper::Instruction, insn, op),
-            }
+            index += part.len();
         }
         if block.stops {
             self.leave_before(block.insns.len() as u8);
@@ -237,19 +257,74 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn weigh_versions(&mut self, block: &Block) {
+        let cache = self.cache;
+        let versions = block.versions.iter().map(|&id| &cache.graph.versions[id as usize]);
+        let executions = |it: &BlockVersion| cache.direct_executions(it).into_iter().sum::<u64>();
+        let all: u64 = versions.clone().map(executions).sum();
+        self.hottest = versions.clone().max_by_key(|it| executions(it)).unwrap_or(self.hottest);
+        self.exposed = ByStore::default();
+        let frequent = versions.filter(|it| 32 * executions(it) >= all);
+        frequent.chain([self.hottest]).for_each(|it| self.exposed.merge(it.unwritten));
+    }
+
+    /// Emits one instruction, with all checks of its own.
+    pub fn instruction(&mut self, block: &Block, index: usize) {
+        let (insn, op, index) = (&block.insns[index], block.first_op + index as u32, index as u8);
+        if !is_common(insn) {
+            self.based = None;
+        }
+        if let Some(what) = permission(insn) {
+            let address = (self.source(insn.rs1), insn.imm as i32, 0);
+            self.confine(what, address, |this| this.cold(move |this| this.leave_before(index)));
+        }
+        if let Some((line, _)) = block.guard.filter(|_| insn.is_control()) {
+            self.guard(line, index);
+        }
+        match insn.spec().action {
+            _ if insn.is_sequence() => {
+                self.delegate(Helper::Whole, insn, op);
+                if insn.is_control() {
+                    self.go(None);
+                }
+            }
+            _ if insn.word == region::BEGIN => self.region_event(Helper::BeginMark),
+            Action::Fence => {
+                let busy = self.cold(move |this| this.leave_before(index));
+                asm!(self; cmp BYTE [rbx + FENCES], 0; je =>busy);
+            }
+            _ if feature_in_blocks(insn).is_some() => self.delegate(Helper::Whole, insn, op),
+            _ if insn.class == Class::Div && self.divide(insn, (op, index)) => {}
+            Action::Jal => self.jal(insn, index),
+            Action::Jalr => self.jalr(insn, index),
+            Action::Branch(_) => self.branch(insn),
+            Action::Load(width, extend) => self.load(insn, (op, index), width, extend),
+            Action::Store(width) => self.store(insn, op, width),
+            Action::Auipc => self.set(insn.rd, insn.target()),
+            Action::Defined if self.defined(insn) => {}
+            Action::Defined => self.delegate(Helper::Whole, insn, op),
+            _ if calls::allocates(insn) => self.allocate(insn, index),
+            _ if self.machine.timing.core.latency_varies(insn) => {
+                self.delegate(Helper::Whole, insn, op);
+            }
+            _ if insn.rd == 0 || self.compute(insn) => {}
+            _ => self.delegate(Helper::Instruction, insn, op),
+        }
+    }
+
     /// Has a helper run an instruction, after which the block may have been left.
     pub fn delegate(&mut self, helper: Helper, insn: &Insn, op: u32) {
         let (helper, resume) = (self.routine(helper), self.routine(Routine::Continue));
         let arg = (op << 8 | u32::from(insn.row)) as i32;
         asm!(self; mov ecx, arg; call =>helper; jne =>resume);
-        self.copied = None;
+        (self.copied, self.based) = (None, None);
     }
 
     /// Has a helper open or end a region. The block goes on in the version that it returns.
     fn region_event(&mut self, helper: Helper) {
         let (helper, exit) = (self.routine(helper), self.routine(Routine::Exit));
         asm!(self; call =>helper; test r15, r15; jz =>exit);
-        self.copied = None;
+        (self.copied, self.based) = (None, None);
     }
 
     /// Hands the block's instruction with this index to the stepper.
@@ -263,6 +338,7 @@ impl<'a> Emitter<'a> {
             Some(host) => Operand::Host(host),
             None if register == 0 => Operand::Constant(0),
             None if self.copied == Some(register) => Operand::Host(RAX),
+            None if self.based == Some(register) => Operand::Host(RDX),
             None => Operand::GuestState(register_offset(register)),
         }
     }
@@ -307,7 +383,8 @@ impl<'a> Emitter<'a> {
         emit(self, pinned(rd).unwrap_or(RAX));
         if pinned(rd).is_none() {
             self.copied = Some(rd).filter(|&rd| rd != 0);
-            if rd != 0 {
+            self.based.take_if(|it| *it == rd);
+            if rd != 0 && self.outcome != Outcome::Transient {
                 asm!(self; mov [BYTE rbx + register_offset(rd)], eax);
             }
         }
@@ -319,12 +396,18 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Sets the flags. May change `edx`.
-    pub fn compare(&mut self, a: Operand, b: Operand) {
-        let a = self.in_host(a, RDX);
-        match b {
-            Operand::Constant(0) => asm!(self; test Rd(a), Rd(a)),
-            _ => apply!(self; cmp a, b),
+    /// Sets the flags. May change `spare`.
+    pub fn compare(&mut self, a: Operand, b: Operand, spare: u8) {
+        match (a, b) {
+            (Operand::GuestState(at), Operand::Host(b)) => asm!(self; cmp [BYTE rbx + at], Rd(b)),
+            (_, Operand::Constant(0)) => {
+                let a = self.in_host(a, spare);
+                asm!(self; test Rd(a), Rd(a));
+            }
+            _ => {
+                let a = self.in_host(a, spare);
+                apply!(self; cmp a, b);
+            }
         }
     }
 }

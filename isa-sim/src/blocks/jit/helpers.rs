@@ -6,6 +6,7 @@ use crate::blocks::{regions, slow_path};
 use crate::instruction::{Action, TABLE};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
+use crate::timing::predictor::Kind;
 
 /// A [`Next`] in two registers.
 #[repr(C)]
@@ -65,30 +66,30 @@ helpers!(|guest, graph, version, budget, arg| {
     Instruction => instruction::<false>(guest, graph, version, budget, arg),
     CachedAccess => instruction::<true>(guest, graph, version, budget, arg),
     Whole => slow_path::whole(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
-    /// Takes the same.
-    Divided => slow_path::divided(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
+    /// Takes the lower half of the exit's key.
+    After => {
+        let [latency, data_wait, index, _] = arg.to_le_bytes();
+        chaining::computed(guest, graph, version, ExitKind::After { index, latency, data_wait }, budget)
+    },
     /// Takes the instruction's index.
     Before => chaining::leave(graph, version, ExitKind::Before(arg as u8), budget),
     /// Takes the number of a direct exit.
     Direct => chaining::direct_slow(guest, graph, version, Direct::ALL[arg as usize], budget),
-    /// Each of these three takes the target. For the first two, the predictor has done its part.
+    /// Each of these two takes the target of a `jalr`, for which the predictor has done its part.
     Hit => chaining::computed(guest, graph, version, ExitKind::jump(Steer::Hit, arg), budget),
     Wrong => chaining::computed(guest, graph, version, ExitKind::jump(Steer::Wrong, arg), budget),
-    Jalr => chaining::jump(guest, graph, version, arg, budget),
     /// Takes the target of a return that the recent calls could not follow.
-    Return => regions::unusual_return(guest, graph, version, arg, budget),
+    UnusualReturn => regions::unusual_return(guest, graph, version, arg, budget),
     /// After these two, the block goes on in the version that they return.
     RegionAtStart => regions::at_start(guest, graph, version, budget),
     BeginMark => regions::begin_mark(guest, graph, version, budget),
-    Jal => match chaining::fast_jump(guest, version, version.target) {
-        Some(Steer::Late) => chaining::direct(guest, graph, version, Direct::TakenLate, budget),
-        Some(_) => chaining::direct(guest, graph, version, Direct::Taken, budget),
-        None => chaining::resolve::<true>(guest, graph, version, (true, version.target), budget),
-    },
-    NotTaken => chaining::btb_miss_branch::<false>(guest, graph, version, budget),
-    Taken => chaining::btb_miss_branch::<true>(guest, graph, version, budget),
-    NotTakenWrongPath => chaining::follow_wrong_path::<false, false>(guest, graph, version, budget),
-    TakenWrongPath => chaining::follow_wrong_path::<true, false>(guest, graph, version, budget),
+    /// The rest run the predictor. The last two take the target.
+    NotTaken => chaining::branch::<false>(guest, graph, version, budget),
+    Taken => chaining::branch::<true>(guest, graph, version, budget),
+    Jump => chaining::resolve(guest, graph, version, (Kind::Jump, true, version.target), budget),
+    Call => chaining::resolve(guest, graph, version, (Kind::Call, true, version.target), budget),
+    Return => chaining::resolve(guest, graph, version, (Kind::Return, true, arg), budget),
+    Indirect => chaining::jump(guest, graph, version, arg, budget),
 });
 
 #[inline(always)]

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::mem::offset_of;
 
 use super::native::Frame;
-use crate::blocks::graph::{BlockVersion, Budget, COMPUTED, Computed, Direct, Edge};
+use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, SLOT_BITS};
 use crate::calls::CallRecord;
 use crate::machine::guest_state::GuestState;
 use crate::machine::protection::{MAX_WINDOWS, Window};
@@ -30,7 +30,6 @@ offsets!(GuestState as i8 {
 
 offsets!(GuestState as i32 {
     FENCES = gates.fences: bool,
-    OPERANDS = operands: [u32; 2],
     CALLS_TOP = calls.recent.top: u32,
     CALL_RECORDS = calls.recent.records: [CallRecord; 256],
     LOWEST_SP = calls.recent.lowest_sp: u32,
@@ -66,15 +65,17 @@ offsets!(Entry as i32 {
 });
 
 offsets!(BlockVersion as i8 {
-    EXPOSED = exposed: u64,
-    NEXT_MISS_VARIANTS = next_miss_variants: [Cell<u32>; 2],
+    RECORD = fast_path.record: BtbRecord,
+    CODE = code: u32,
+    NEEDS_CHECKS = needs_checks: bool,
+    LOOPS = loops: bool,
     MISS = miss: [bool; 2],
     STARVATION = starvation: u8,
     LINES = lines: [u32; 2],
     EDGES = edges: [Edge; 5],
     SLOT = fast_path.slot: u16,
     SHARED = fast_path.shared: bool,
-    STALE_HISTORY = fetch_state.stale_history: bool,
+    STALE_HISTORY = fast_path.stale_history: bool,
     STALE_STACK = fetch_state.stale_stack: bool,
     ALLOCATE = fetch_state.allocate: bool,
     MISREAD = fetch_state.misread: u8,
@@ -83,9 +84,9 @@ offsets!(BlockVersion as i8 {
 offsets!(BlockVersion as i32 {
     JUMP_HASH = jump_hash: u32,
     JUMP_KEY = jump_key: u64,
-    CODE = code: u32,
-    RECORD = fast_path.record: BtbRecord,
-    SUMMARIES = fast_path.summary: [WrongPathSummary; 2],
+    EXPOSED = exposed: u64,
+    NEXT_MISS_VARIANTS = next_miss_variants: [Cell<u32>; 2],
+    SUMMARIES = wrong_paths: [WrongPathSummary; 2],
 });
 
 offsets!(WrongPathSummary as i32 {
@@ -111,6 +112,7 @@ offsets!(Frame as i8 {
     GRAPH = graph: *const crate::blocks::graph::Graph,
     VERSIONS = versions: *const BlockVersion,
     COMPUTED_EDGES = computed: *const Computed,
+    COMPUTED_MASK = computed_mask: usize,
     TAGS = tags: usize,
     CODE_SETS = sets: *mut u32,
     ARENA = code: *const u8,
@@ -124,8 +126,7 @@ const fn shift_for<T>() -> i8 {
 
 pub const VERSION_SIZE: i32 = size_of::<BlockVersion>() as i32;
 pub const ENTRY_SHIFT: i8 = shift_for::<Entry>();
-pub const COMPUTED_SHIFT: i8 = shift_for::<Computed>();
-pub const HASH_SHIFT: i8 = 32 - COMPUTED.ilog2() as i8;
+pub const HASH_SHIFT: i8 = 32 - SLOT_BITS as i8 - shift_for::<Computed>();
 
 pub const fn edge(kind: Direct) -> i8 {
     EDGES + kind as i8 * size_of::<Edge>() as i8

@@ -8,15 +8,18 @@ mod access;
 mod arithmetic;
 mod calls;
 mod derived;
+mod division;
 mod edges;
 mod emitter;
 mod expression;
 mod helpers;
 mod layout;
 mod native;
+mod plan;
 mod predicted;
 mod refill;
 mod routines;
+mod segment;
 
 use self::emitter::Emitter;
 use self::native::Arena;
@@ -190,14 +193,14 @@ fn compile(
     let (bytes, starts) =
         Emitter::new(cache, machine, arena.end(), Some(routines)).assemble(ids)?;
     arena.append(&bytes)?;
-    for (&id, start) in ids.iter().zip(starts) {
+    for (&id, (start, unchecked)) in ids.iter().zip(starts) {
         let block = &mut cache.blocks[id as usize];
-        block.code = start;
+        (block.code, block.unchecked) = (start, unchecked);
         cache.graph.ops[block.first_op as usize].run = enter;
-        block
-            .versions
-            .iter()
-            .for_each(|&version| cache.graph.versions[version as usize].code = start);
+        for &version in &block.versions {
+            let version = &mut cache.graph.versions[version as usize];
+            (version.code, version.needs_checks) = (start, version.unwritten.meets(unchecked));
+        }
     }
     Some(())
 }

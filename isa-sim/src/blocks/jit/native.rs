@@ -12,7 +12,8 @@
 //!
 //! 3. It follows the System V convention, and calls only the functions in `helpers`, with the
 //!    guest state and graph that it was given and one of that graph's versions.
-//! 4. It reaches guest memory only after comparing the offset with the size of the bank. It has the
+//! 4. It reaches guest memory only after comparing the address with the bounds of the bank. One
+//!    comparison covers addresses that differ by constants. It has the
 //!    sizes and addresses of the banks, and the geometry of the instruction cache, built in.
 //!    [`Arena::run`] checks that the guest still has those.
 //! 5. It reaches the guest state and the graph only at the offsets in `layout`, where the types are
@@ -33,7 +34,7 @@ use crate::machine::guest_state::GuestState;
 use crate::timing::core;
 
 /// Only the pages that are written take memory.
-const CAPACITY: usize = 16 << 20;
+const CAPACITY: usize = 32 << 20;
 const PAGE: usize = 4096;
 
 /// The addresses that compiled code starts from.
@@ -42,9 +43,12 @@ pub(super) struct Frame {
     pub graph: *const Graph,
     pub versions: *const BlockVersion,
     pub computed: *const Computed,
+    /// What keeps an offset at one of those.
+    pub computed_mask: usize,
     pub tags: usize,
     pub sets: *mut u32,
     pub code: *const u8,
+    /// The main bank's words, less its base.
     pub ram: usize,
 }
 
@@ -133,7 +137,9 @@ impl Arena {
         let [ram, tags] = guest.bus.banks.main.addresses();
         let (versions, computed) = (graph.versions.as_ptr(), graph.computed.as_ptr());
         let sets = guest.tables.icache.pointer();
-        let frame = Frame { graph, versions, computed, tags, sets, code: self.at(0), ram };
+        let ram = ram.wrapping_sub(guest.bus.banks.main.memory.base as usize);
+        let (computed_mask, code) = ((graph.computed.len() - 1) * size_of::<Computed>(), self.at(0));
+        let frame = Frame { graph, versions, computed, computed_mask, tags, sets, code, ram };
         // SAFETY: a graph keeps an arena only once the routines are in it, and the one at `ENTRY`
         // has this type (2, 3). The guest's state is borrowed exclusively, and the graph cannot
         // change (4, 5).

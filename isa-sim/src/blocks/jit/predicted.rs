@@ -1,5 +1,5 @@
-//! Emits the predictor's most common cases. They mirror its [fast
-//! paths](crate::timing::predictor::FastPath).
+//! Emits the cases of [`resolve`](crate::timing::predictor::Predictor::resolve) that change no
+//! entry of the BTB.
 //!
 //! Around a branch, `rax` is the offset of its word's BTB entry, and `rcx` its index into the BHT.
 //! Unlike the handlers, this code branches on the guest's prediction: a data dependency on it costs
@@ -13,6 +13,7 @@ use super::layout::{self, *};
 use super::routines::Routine;
 use crate::blocks::graph::Direct;
 use crate::instruction::Insn;
+use crate::timing::cache::{FILTER, SLOT_SHIFT};
 use crate::timing::predictor::btb::{SEVERAL, VACANT, WORDS};
 use crate::timing::predictor::{Kind, MAX_BHT_ENTRIES, NO_RETURN};
 
@@ -32,7 +33,7 @@ impl Emitter<'_> {
     fn check_record(&mut self, otherwise: DynamicLabel) {
         asm!(self
             ; mov rdx, [rbx + rax + ENTRIES + ENTRY_RECORD]
-            ; cmp rdx, [r15 + RECORD]
+            ; cmp rdx, [BYTE r15 + RECORD]
             ; jne =>otherwise
         );
     }
@@ -59,7 +60,7 @@ impl Emitter<'_> {
         let shares_word = self.hottest.control.shares_word();
         self.find_entry();
         // A host branch, so that the look-up need not wait for the load of this field.
-        let (stale, found) = (self.hottest.fetch_state.stale_history, self.label());
+        let (stale, found) = (self.hottest.fast_path.stale_history, self.label());
         let unusual = self.cold(move |this| {
             asm!(this; movzx ecx, BYTE [rbx + HISTORY + i32::from(!stale)]; jmp =>found);
         });
@@ -95,8 +96,6 @@ impl Emitter<'_> {
     /// The routine for a branch that did not go as the BTB said.
     pub fn unpredicted(&mut self, taken: bool) {
         let slow = self.routine(if taken { Helper::Taken } else { Helper::NotTaken });
-        let wrong_path =
-            self.routine(if taken { Helper::TakenWrongPath } else { Helper::NotTakenWrongPath });
         let (btb_miss, summary) = (if taken { self.label() } else { slow }, layout::summary(taken));
         asm!(self; cmp BYTE [rbx + ON_WRONG_PATH], 0; jne =>slow);
         self.check_record(btb_miss);
@@ -105,8 +104,35 @@ impl Emitter<'_> {
         } else {
             asm!(self; cmp BYTE [rbx + rcx + BHT], 0; je =>slow);
         }
+        // The helper takes a wrong path that may change something, or whose first branch has this
+        // one's entry in the BHT.
+        let (no_effects, stale) = (self.label(), self.label());
+        asm!(self
+            ; cmp WORD [r15 + summary + HAS_EFFECTS], 0
+            ; je =>no_effects
+            ; movzx edx, BYTE [rbx + HISTORY]
+            ; cmp BYTE [r15 + summary + FORK_IS_FRESH], 0
+            ; je =>stale
+            ; shr edx, 1
+            ; or edx, i32::from(!taken) << 7
+            ; =>stale
+            ; movzx edx, WORD [rbx + rdx * 2 + HASHES]
+            ; xor dx, [r15 + summary + FORK]
+            ; and edx, MAX_BHT_ENTRIES as i32 - 1
+            ; cmp edx, ecx
+            ; je =>slow
+            ; movzx edx, BYTE [rbx + rdx + BHT]
+            ; cmp BYTE [r15 + rdx + summary + HAS_EFFECTS], 0
+            ; jne =>slow
+            ; =>no_effects
+            ; mov edx, [r15 + summary + SUMMARY_LINE]
+            ; shr edx, SLOT_SHIFT as i8
+            ; and edx, FILTER as i32 - 1
+            ; mov edx, [rbx + rdx * 4 + CODE_PRESENT]
+            ; cmp edx, [r15 + summary + SUMMARY_LINE]
+            ; jne =>slow
+        );
         self.touch_entry();
-        let no_effects = self.label();
         asm!(self
             ; mov BYTE [rbx + rcx + BHT], taken as i8
             ; movzx eax, BYTE [rbx + HISTORY]
@@ -116,24 +142,7 @@ impl Emitter<'_> {
             ; or ecx, i32::from(taken) << 7
             ; mov [rbx + HISTORY], cl
             ; mov [rbx + HISTORY + 1], al
-            ; cmp WORD [r15 + summary + HAS_EFFECTS], 0
-            ; je =>no_effects
-            // What the first branch on the wrong path is predicted to do.
-            ; mov ecx, eax
-            ; shr ecx, 1
-            ; or ecx, i32::from(!taken) << 7
-            ; cmp BYTE [r15 + summary + FORK_IS_FRESH], 0
-            ; cmove ecx, eax
-            ; movzx ecx, WORD [rbx + rcx * 2 + HASHES]
-            ; xor cx, [r15 + summary + FORK]
-            ; and ecx, MAX_BHT_ENTRIES as i32 - 1
-            ; movzx ecx, BYTE [rbx + rcx + BHT]
-            ; cmp BYTE [r15 + rcx + summary + HAS_EFFECTS], 0
-            ; jne =>wrong_path
-            ; =>no_effects
-            ; mov ecx, [r15 + summary + SUMMARY_LINE]
         );
-        self.check_line(RCX, wrong_path);
         self.chain_and_return(Direct::wrong(taken));
         if taken {
             // Predicted taken on a BTB miss, and no entry is allocated.
@@ -144,7 +153,7 @@ impl Emitter<'_> {
                 ; movzx edx, BYTE [rbx + rcx + BHT]
                 ; cmp dl, [BYTE r15 + ALLOCATE]
                 ; jbe =>slow
-                ; mov edx, [r15 + RECORD + 4]
+                ; mov edx, [BYTE r15 + RECORD + 4]
                 ; add edx, 4
                 ; shr edx, 2
                 ; and edx, WORDS as i32 - 1
@@ -186,7 +195,7 @@ impl Emitter<'_> {
             Kind::Jump | Kind::Call => self.check_record(otherwise),
             Kind::Return => asm!(self
                 ; mov edx, [rbx + rax + record + 4]
-                ; cmp edx, [r15 + RECORD + 4]
+                ; cmp edx, [BYTE r15 + RECORD + 4]
                 ; jne =>otherwise
                 ; movzx edx, BYTE [rbx + rax + record]
                 ; and edx, 1

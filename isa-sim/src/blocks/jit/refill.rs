@@ -19,7 +19,7 @@ impl Emitter<'_> {
         let (fill, cache) = (self.label(), self.tables.icache.geometry());
         let ways = cache.ways as i32;
         asm!(self
-            ; imul eax, [BYTE r15 + NEXT_MISS_VARIANTS + 4 * kind as i8], VERSION_SIZE
+            ; imul eax, [r15 + NEXT_MISS_VARIANTS + 4 * kind as i32], VERSION_SIZE
             ; add rax, [BYTE rsp + 8 + VERSIONS]
             ; cmp WORD [BYTE rax + MISS], 1 << (8 * i16::from(second))
             ; jne =>slow

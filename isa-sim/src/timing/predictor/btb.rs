@@ -57,12 +57,6 @@ impl BtbRecord {
         self.0 & 1 != 0
     }
 
-    /// Whether both are about the same instruction, and agree on whether it is a branch.
-    #[inline(always)]
-    pub fn same_place(self, other: Self) -> bool {
-        (self.0 ^ other.0) >> 32 == 0
-    }
-
     fn in_pages(self, tag: u32, target: u32) -> Self {
         const LOW: u64 = ((1 << PAGE_BITS) - 1) * 0x1_0000_0001;
         Self(self.0 & LOW | u64::from(tag) << (32 + PAGE_BITS) | u64::from(target) << PAGE_BITS)
@@ -83,11 +77,14 @@ pub(crate) struct Btb {
     size: usize,
     /// A byte indexes it without a check.
     pub entries: [Entry; 256],
-    /// For the low bits of a word's address, the valid entries that have them.
-    by_word: [u64; WORDS],
-    /// The same as the index of the one entry, or else `VACANT` or `SEVERAL`.
+    /// For the low bits of a word's address, the valid entry that has them, or else `VACANT` or
+    /// `SEVERAL`.
     pub only: [u8; 2 * WORDS],
+    /// Where there are several, a bit for each.
+    several: [u64; WORDS],
     pages: [u32; PAGES],
+    /// For the low bits of a page's number, where it was last found.
+    page_hints: [u8; 256],
     next_page: usize,
     /// Node 1 is the root, and node n has the children 2n and 2n + 1. A set bit says that the
     /// older entry is below the second.
@@ -126,13 +123,14 @@ impl Btb {
             [Entry { record: BtbRecord(u64::MAX), keep: u64::MAX, ..Entry::default() }; 256];
         let mut leaves = [0; 2 * MAX_ENTRIES];
         grow(1, 0, size, &mut leaves, &mut entries);
-        let (by_word, mut only) = ([0; WORDS], [VACANT; 2 * WORDS]);
+        let mut only = [VACANT; 2 * WORDS];
         only[BARRED_SLOT] = SEVERAL;
         Self {
             size,
             entries,
-            by_word,
             only,
+            several: [0; WORDS],
+            page_hints: [0; 256],
             pages: [NO_PAGE; PAGES],
             next_page: 0,
             tree: 0,
@@ -155,41 +153,40 @@ impl Btb {
 
     #[inline]
     fn set_slot(&mut self, slot: usize, mask: u64) {
-        self.by_word[slot] = mask;
+        self.several[slot] = mask;
         let single = mask & mask.wrapping_sub(1) == 0;
         self.only[slot] = select_unpredictable(single, mask.trailing_zeros() as u8, SEVERAL);
     }
 
     /// The index of the entry that hits, and its record if the full tag matches. If several entries
     /// hit, their bits are ORed, as in the RTL, and all are invalidated.
-    #[inline]
+    #[inline(always)]
     pub fn look_up(&mut self, word: u32) -> (u8, Option<BtbRecord>) {
         let (index, record) = match self.peek(slot(word) as u16) {
             (VACANT, _) => return (0, None),
-            (SEVERAL, _) => {
-                let mask = self.by_word[slot(word)];
-                self.set_slot(slot(word), 0);
-                let (mut left, mut sum) = (mask, (0, BtbRecord(0)));
-                while left != 0 {
-                    let index = left.trailing_zeros() as u8;
-                    sum = (
-                        sum.0 | index,
-                        BtbRecord(sum.1.0 | self.entries[usize::from(index)].record.0),
-                    );
-                    left &= left - 1;
-                }
-                sum
-            }
+            (SEVERAL, _) => self.merge(slot(word)),
             only => only,
         };
         (index, Some(record).filter(|record| record.word() == word))
+    }
+
+    #[cold]
+    fn merge(&mut self, slot: usize) -> (u8, BtbRecord) {
+        let (mut left, mut sum) = (self.several[slot], (0, BtbRecord(0)));
+        while left != 0 {
+            let index = left.trailing_zeros() as u8;
+            sum = (sum.0 | index, BtbRecord(sum.1.0 | self.entries[usize::from(index)].record.0));
+            left &= left - 1;
+        }
+        self.only[slot] = VACANT;
+        sum
     }
 
     /// A look-up whose answer is not used. It still invalidates multiple hits.
     #[inline(always)]
     pub fn probe(&mut self, word: u32) {
         if self.only[slot(word)] == SEVERAL {
-            self.set_slot(slot(word), 0);
+            self.only[slot(word)] = VACANT;
         }
     }
 
@@ -202,13 +199,16 @@ impl Btb {
     #[inline]
     pub fn invalidate(&mut self, index: u8) {
         let slot = slot(self.entries[usize::from(index)].record.word());
-        self.set_slot(slot, self.by_word[slot] & !(1 << index));
+        match self.only[slot] {
+            SEVERAL => self.set_slot(slot, self.several[slot] & !(1 << index)),
+            only => self.only[slot] = select_unpredictable(only == index, VACANT, only),
+        }
         self.touch(index);
     }
 
     pub fn flush(&mut self) {
         for index in 0..self.size {
-            self.set_slot(slot(self.entries[index].record.word()), 0);
+            self.only[slot(self.entries[index].record.word())] = VACANT;
         }
     }
 
@@ -240,26 +240,29 @@ impl Btb {
     fn replace(&mut self, index: u8, record: BtbRecord) {
         self.replacements += 1;
         self.invalidate(index);
-        let Entry { tag_page, target_page, .. } = self.entries[usize::from(index)];
-        let (tag, target) = (record.word() >> PAGE_BITS, record.target() >> PAGE_BITS);
-        let page = |index: u8| self.pages.get(usize::from(index)).copied();
-        if page(tag_page) != Some(tag) || page(target_page) != Some(target) {
-            let (tag_page, target_page) = self.pages_for([tag, target]);
-            let entry = &mut self.entries[usize::from(index)];
-            (entry.tag_page, entry.target_page) = (tag_page as u8, target_page as u8);
+        let pages = [record.word(), record.target()].map(|address| address >> PAGE_BITS);
+        let mut places = pages.map(|page| self.page_hints[usize::from(page as u8)]);
+        if (0..2).any(|at| self.pages.get(usize::from(places[at])) != Some(&pages[at])) {
+            places = self.pages_for(pages).map(|place| place as u8);
+            (0..2).for_each(|at| self.page_hints[usize::from(pages[at] as u8)] = places[at]);
         }
-        self.entries[usize::from(index)].record = record;
+        let entry = &mut self.entries[usize::from(index)];
+        (entry.record, [entry.tag_page, entry.target_page]) = (record, places);
         let slot = slot(record.word());
-        self.set_slot(slot, self.by_word[slot] | 1 << index);
+        match self.only[slot] {
+            VACANT => self.only[slot] = index,
+            SEVERAL => self.several[slot] |= 1 << index,
+            other => self.set_slot(slot, 1 << other | 1 << index),
+        }
     }
 
     /// Finds pages for both addresses. One that is missing replaces the neighbour of the other.
     #[inline(never)]
-    fn pages_for(&mut self, [tag, target]: [u32; 2]) -> (usize, usize) {
+    fn pages_for(&mut self, [tag, target]: [u32; 2]) -> [usize; 2] {
         let find = |page| self.pages.iter().position(|&known| known == page);
         let after = |index: usize| (index + 1) % PAGES;
         let (tag_index, target_index) = match (find(tag), find(target)) {
-            (Some(tag), Some(target)) => return (tag, target),
+            (Some(tag), Some(target)) => return [tag, target],
             (Some(tag), None) => (tag, after(tag)),
             (None, Some(target)) => (after(target), target),
             (None, None) if tag == target => (self.next_page, self.next_page),
@@ -275,6 +278,6 @@ impl Btb {
             let page = |index: u8| self.pages[usize::from(index)] & u32::MAX >> PAGE_BITS;
             entry.record = entry.record.in_pages(page(entry.tag_page), page(entry.target_page));
         }
-        (tag_index, target_index)
+        [tag_index, target_index]
     }
 }

@@ -12,7 +12,7 @@ mod wrong_path;
 mod wrong_path_cache;
 
 use self::btb::{Btb, BtbRecord};
-pub(crate) use self::fast_path::{BranchResult, FastPath};
+pub(crate) use self::fast_path::FastPath;
 use self::predecode::{FetchPacket, Predecoder};
 pub(crate) use self::predecode::{Kind, touches_return_stack};
 pub(crate) use self::wrong_path::WrongPathSummary;
@@ -54,7 +54,7 @@ pub(crate) struct FetchState {
 pub(crate) struct Control {
     packet: FetchPacket,
     half: u8,
-    kind: Kind,
+    pub kind: Kind,
 }
 
 impl Control {
@@ -72,6 +72,17 @@ impl Control {
     fn fall_through(&self) -> u32 {
         self.end().wrapping_add(2)
     }
+}
+
+/// What a caller of [`Predictor::resolve`] may know in advance. It changes no result.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Known<'a> {
+    /// The instruction's kind, if no other branch or jump ends in its word. Where this is a
+    /// constant, the compiler drops all rules about other kinds.
+    pub alone: Option<Kind>,
+    /// From [`Predictor::wrong_paths`]. A caller that has these is told of writes to code, so the
+    /// wrong-path cache is used too.
+    pub wrong_paths: Option<&'a [WrongPathSummary; 2]>,
 }
 
 /// The prediction for one word.
@@ -211,13 +222,13 @@ impl Predictor {
         self.history = [from >> 1 | u8::from(taken) << 7, self.history[0]];
     }
 
-    /// Where a jump in this half goes, as far as fetch can tell without the BTB.
+    /// Where a jump goes, as far as fetch can tell without the BTB. `fixed` is its own target.
     #[inline(always)]
-    fn known_target(&self, packet: &FetchPacket, half: usize) -> Option<u32> {
-        match packet.kinds[half] {
+    fn known_target(&self, kind: Kind, fixed: u32) -> Option<u32> {
+        match kind {
             Kind::Return => self.returns.peek(),
             Kind::IndirectJump | Kind::IndirectCall => None,
-            _ => Some(packet.targets[half]),
+            _ => Some(fixed),
         }
     }
 
@@ -233,8 +244,14 @@ impl Predictor {
     }
 
     /// Predicts a word that holds a branch or jump, with the speculative updates that fetch makes.
+    /// `alone` may give the half and the kind of the only one.
     #[inline(always)]
-    fn read(&mut self, packet: &FetchPacket, fetch_state: FetchState) -> Prediction {
+    fn read(
+        &mut self,
+        packet: &FetchPacket,
+        alone: Option<(usize, Kind)>,
+        fetch_state: FetchState,
+    ) -> Prediction {
         let (before, history) =
             (self.history[0], self.history[usize::from(fetch_state.stale_history)]);
         let likely = *self.outcome(self.address_hash(packet.word), history);
@@ -254,13 +271,13 @@ impl Predictor {
             (cut, path.carry) = (Some(record.half() as u8), 0);
             self.btb.touch(entry);
         }
-        let (half, jumps) = packet.decisive(likely);
-        let (kind, end) = (packet.kinds[half], packet.word + 2 * half as u32);
+        let (half, kind) = alone.unwrap_or_else(|| packet.decisive(likely));
+        let (jumps, end) = (kind.jumps(likely), packet.word + 2 * half as u32);
         let mut has_no_target = false;
         if jumps && cut.is_none() {
             (cut, overwrite, path.carry, path.late) = (Some(half as u8), None, 0, true);
             self.btb.probe(packet.word.wrapping_add(4));
-            match self.known_target(packet, half) {
+            match self.known_target(kind, packet.targets[half & 1]) {
                 Some(target) => {
                     path.next = target;
                     if fetch_state.allocate && record.is_none() && !self.on_wrong_path {
@@ -271,7 +288,8 @@ impl Predictor {
                 None => (has_no_target, path.next) = (true, packet.word.wrapping_add(8)),
             }
         }
-        if !self.on_wrong_path && (packet.kinds[0] == Kind::Branch || kind == Kind::Branch) {
+        let has_branch = kind == Kind::Branch || alone.is_none() && packet.kinds[0] == Kind::Branch;
+        if !self.on_wrong_path && has_branch {
             self.shift_history(before, likely);
         }
         self.move_stack(kind, end);
@@ -284,21 +302,25 @@ impl Predictor {
     /// Predicts a branch or jump that went to `next`, and learns from it. Also returns when
     /// the wrong path began to refill the instruction cache, if it did.
     #[inline(always)]
-    pub fn resolve<const CACHED: bool>(
+    pub fn resolve(
         &mut self,
-        control: &Control,
+        (control, known): (&Control, Known<'_>),
         fetch_state: FetchState,
         (taken, next): (bool, u32),
         icache: &mut Cache,
         code: &mut Banks,
     ) -> (Steer, Option<i8>) {
-        if !self.present {
-            return (if taken { Steer::Wrong } else { Steer::Through }, None);
-        }
-        let prediction = if fetch_state.predicted {
-            self.prediction
-        } else {
-            self.read(&control.packet, fetch_state)
+        let (half, kind) = (usize::from(control.half), known.alone.unwrap_or(control.kind));
+        let prediction = match known.alone {
+            Some(kind) => self.read(&control.packet, Some((half, kind)), fetch_state),
+            None if !self.present => {
+                return (if taken { Steer::Wrong } else { Steer::Through }, None);
+            }
+            None if fetch_state.predicted => self.prediction,
+            None => {
+                self.prediction = self.read(&control.packet, None, fetch_state);
+                self.prediction
+            }
         };
         let Prediction { path, cut, entry, history } = prediction;
         let (steer, expected) = match cut {
@@ -306,18 +328,18 @@ impl Predictor {
             Some(half) if half <= control.half => (Steer::Hit, path.next),
             _ => (Steer::Through, control.fall_through()),
         };
-        if control.kind == Kind::Branch {
+        if kind == Kind::Branch {
             self.train(control.packet.word, history, taken);
         }
         if expected == next {
-            self.prediction = prediction;
             return (steer, None);
         }
         if taken {
-            self.btb.write(entry, BtbRecord::new(control.end(), control.kind, next));
+            self.btb.write(entry, BtbRecord::new(control.end(), kind, next));
         }
-        let refill = self.run_wrong_path::<CACHED>(&path, fetch_state, icache, code);
-        self.history[0] = match control.kind {
+        let summary = known.wrong_paths.map(|both| &both[usize::from(taken)]);
+        let refill = self.run_wrong_path((&path, summary), fetch_state, icache, code);
+        self.history[0] = match kind {
             Kind::Branch => history >> 1 | u8::from(taken) << 7,
             _ => history,
         };
@@ -340,12 +362,11 @@ impl Predictor {
 
     /// Simulates the wrong-path fetch after an instruction that is about to be replayed. The
     /// hardware does not repair the history afterwards.
-    pub fn replay(
+    pub fn replay<const CACHED: bool>(
         &mut self,
-        insn: &Insn,
-        fetch_state: FetchState,
+        (insn, fetch_state): (&Insn, FetchState),
         icache: &mut Cache,
-        code: &Banks,
+        code: &mut Banks,
     ) {
         if self.present {
             let (packet, history) = (self.predecoder.packet_of(insn, code), self.history[0]);
@@ -357,39 +378,34 @@ impl Predictor {
                     history,
                     seen: history,
                 },
-                false => self.read(&packet, fetch_state).path,
+                false => self.read(&packet, None, fetch_state).path,
             };
             let mut walk = Walk::from(&path);
-            self.fetch_wrong_path(&mut walk, fetch_state, icache, code);
+            match CACHED {
+                true => self.fetch_wrong_path_cached::<true>(&mut walk, fetch_state, icache, code),
+                false => self.fetch_wrong_path(&mut walk, fetch_state, icache, code),
+            };
             self.history[0] = walk.history;
         }
         self.redirect();
     }
 
-    /// If the wrong path of that replay has no branch or jump, the two lines that it fetches from.
-    /// While those are cached, the replay only redirects fetch. Adds the path's words to `read`.
-    pub fn plain_replay(
+    /// Whether the wrong path of that replay has no branch or jump, so that it only redirects
+    /// fetch. Adds the path's words to `read`.
+    pub fn is_plain_replay(
         &mut self,
         (insn, fetch_state): (&Insn, FetchState),
-        icache: &Cache,
         code: &Banks,
         read: &mut Vec<u32>,
-    ) -> Option<[u32; 2]> {
-        let mut packet = self.predecoder.packet_of(insn, code);
-        let first = packet.word;
-        let lines =
-            [0, fetch_state.words].map(|it| icache.line(first.wrapping_add(4 * u32::from(it))));
-        for left in (0..=fetch_state.words).rev() {
-            let is_fixed = !code.is_written_data(packet.word);
-            (is_fixed && packet.is_plain() && lines.contains(&icache.line(packet.word)))
-                .then_some(())?;
-            read.push(packet.word);
-            if left > 0 {
-                packet =
-                    *self.predecoder.packet(packet.word.wrapping_add(4), packet.carry, code)?;
-            }
-        }
-        Some(lines)
+    ) -> bool {
+        let mut packet = Some(self.predecoder.packet_of(insn, code));
+        !self.present
+            || (0..=fetch_state.words).all(|_| {
+                let Some(it) = packet else { return false };
+                read.push(it.word);
+                packet = self.predecoder.packet(it.word.wrapping_add(4), it.carry, code).copied();
+                it.is_plain() && !code.is_written_data(it.word)
+            })
     }
 
     /// `previous` counted as mispredicted, because `pc` had not been fetched in time.

@@ -31,6 +31,12 @@ impl Kind {
         }
     }
 
+    /// Whether fetch leaves the straight path there, if branches are predicted thus.
+    #[inline(always)]
+    pub fn jumps(self, likely: bool) -> bool {
+        self != Self::Plain && (likely || self != Self::Branch)
+    }
+
     #[inline(always)]
     pub fn calls(self) -> bool {
         matches!(self, Self::Call | Self::IndirectCall)
@@ -86,12 +92,11 @@ impl FetchPacket {
         packet
     }
 
-    /// The half at which fetch stops reading, and whether that is because it jumps there.
+    /// The half at which fetch stops reading, and what ends there.
     #[inline(always)]
-    pub fn decisive(&self, likely: bool) -> (usize, bool) {
-        let jumps = |kind| kind != Kind::Plain && (likely || kind != Kind::Branch);
-        let half = usize::from(!jumps(self.kinds[0]));
-        (half, jumps(self.kinds[half]))
+    pub fn decisive(&self, likely: bool) -> (usize, Kind) {
+        let half = usize::from(!self.kinds[0].jumps(likely));
+        (half, self.kinds[half])
     }
 
     #[inline(always)]

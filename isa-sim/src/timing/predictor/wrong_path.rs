@@ -7,7 +7,7 @@
 
 use super::btb::BtbRecord;
 use super::predecode::{FetchPacket, Kind};
-use super::{FetchState, Predictor};
+use super::{Control, FetchState, Predictor};
 use crate::memory::Banks;
 use crate::timing::cache::Cache;
 
@@ -44,6 +44,8 @@ impl From<&Path> for Walk {
 /// What a wrong path can do, whatever the predictor holds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct WrongPathSummary {
+    /// Where it begins, as in [`Path`].
+    start: (u32, u16),
     /// Whether it can do more than fetch from the branch's own line and from `line`: if its first
     /// branch is predicted not taken, and if taken.
     pub has_effects: [bool; 2],
@@ -71,13 +73,12 @@ impl Predictor {
             return Some(());
         }
         let likely = *self.outcome(self.address_hash(packet.word), before);
-        let (half, jumps) = packet.decisive(likely);
-        let kind = packet.kinds[half];
+        let (half, kind) = packet.decisive(likely);
         if !self.on_wrong_path && (packet.kinds[0] == Kind::Branch || kind == Kind::Branch) {
             walk.history = walk.history >> 1 | u8::from(likely) << 7;
         }
-        if jumps {
-            let target = self.known_target(packet, half);
+        if kind.jumps(likely) {
+            let target = self.known_target(kind, packet.targets[half]);
             let end = packet.word + 2 * half as u32;
             self.move_stack(kind, end);
             (walk.next, walk.carry) = (target?, 0);
@@ -117,19 +118,55 @@ impl Predictor {
     /// Follows a mispredicted path. Returns when it began to refill the instruction cache, if
     /// it did.
     #[inline(always)]
-    pub(super) fn run_wrong_path<const CACHED: bool>(
+    pub(super) fn run_wrong_path(
         &mut self,
-        path: &Path,
+        (path, summary): (&Path, Option<&WrongPathSummary>),
         fetch_state: FetchState,
         icache: &mut Cache,
         code: &mut Banks,
     ) -> Option<i8> {
-        let (line, at) = match CACHED {
-            true => self.fetch_wrong_path_cached(path, fetch_state, icache, code),
-            false => self.fetch_wrong_path(&mut path.into(), fetch_state, icache, code),
+        let walk = &mut Walk::from(path);
+        let (line, at) = match summary {
+            Some(summary) if self.is_harmless(path, summary, icache) => None,
+            Some(_) => self.fetch_wrong_path_cached::<false>(walk, fetch_state, icache, code),
+            None => self.fetch_wrong_path(walk, fetch_state, icache, code),
         }?;
         icache.fill(line, false);
         Some(at)
+    }
+
+    /// Whether the summary shows that fetch would change nothing on this path.
+    #[inline(always)]
+    fn is_harmless(&mut self, path: &Path, summary: &WrongPathSummary, icache: &Cache) -> bool {
+        let seen = if summary.fork_is_fresh { path.history } else { path.seen };
+        (summary.start == (path.next, path.carry))
+            & icache.surely_present(summary.line)
+            & !summary.has_effects[usize::from(*self.outcome(summary.fork, seen))]
+    }
+
+    /// The usual wrong paths of a branch or jump: if it is not taken, and if it is. Adds the
+    /// addresses of the words that they depend on to `read`.
+    pub fn wrong_paths(
+        &mut self,
+        (control, fetch_state): (&Control, FetchState),
+        icache: &Cache,
+        code: &Banks,
+        read: &mut Vec<u32>,
+    ) -> [WrongPathSummary; 2] {
+        let Control { packet, half, kind } = *control;
+        let after = |bytes| packet.word.wrapping_add(bytes);
+        let starts = match kind {
+            Kind::Branch => [Some((packet.targets[usize::from(half)], 0)), Some((after(4), packet.carry))],
+            Kind::Jump | Kind::Call | Kind::Plain => [None; 2],
+            Kind::Return | Kind::IndirectJump | Kind::IndirectCall => [None, Some((after(8), 0))],
+        };
+        let unknown = WrongPathSummary { has_effects: [true; 2], ..WrongPathSummary::default() };
+        starts.map(|start| {
+            start.map_or(unknown, |start| {
+                let own_line = icache.line(packet.word);
+                self.summarize((start, own_line), fetch_state.words, icache, code, read)
+            })
+        })
     }
 
     /// Explores `words` words from `start` along both sides of every branch, and tells `read`
@@ -142,7 +179,7 @@ impl Predictor {
         code: &Banks,
         read: &mut Vec<u32>,
     ) -> WrongPathSummary {
-        let mut summary = WrongPathSummary { line: own_line, ..WrongPathSummary::default() };
+        let mut summary = WrongPathSummary { start, line: own_line, ..WrongPathSummary::default() };
         // Each path with the words left to it, and its side of the first fork.
         let mut paths: Vec<(_, _, Option<bool>)> = vec![(start, words, None)];
         while let Some(((pc, carry), left, side)) = paths.pop() {
@@ -161,16 +198,17 @@ impl Predictor {
                 }
                 summary.line = line;
             }
-            let forks = side.is_none() && packet.decisive(false) != packet.decisive(true);
+            let way = |likely| Some(packet.decisive(likely)).filter(|it| it.1.jumps(likely));
+            let forks = side.is_none() && way(false) != way(true);
             if forks {
                 (summary.fork, summary.fork_is_fresh) =
                     (self.address_hash(packet.word), left < words);
             }
             for likely in [false, true] {
-                let ((half, jumps), side) =
+                let ((half, kind), side) =
                     (packet.decisive(likely), side.or(forks.then_some(likely)));
-                match packet.kinds[half] {
-                    _ if !jumps => {
+                match kind {
+                    _ if !kind.jumps(likely) => {
                         paths.push(((packet.word.wrapping_add(4), packet.carry), left - 1, side))
                     }
                     Kind::Branch | Kind::Jump => {

@@ -6,14 +6,14 @@
 use rustc_hash::FxHashMap;
 
 use super::predecode::FetchPacket;
-use super::wrong_path::{Path, Walk};
+use super::wrong_path::Walk;
 use super::{FetchState, Predictor};
 use crate::memory::{Banks, CODE};
 use crate::timing::cache::Cache;
 
 /// Fetch seldom runs further ahead than this many words.
 const MAX_WORDS: u8 = 5;
-const RECENT: usize = 1024;
+const RECENT: usize = 2048;
 const MAX_SEGMENTS: usize = 1 << 16;
 
 /// The words from some start up to the next branch or jump, within one line.
@@ -115,15 +115,15 @@ impl Predictor {
     }
 
     /// Returns the line that misses the instruction cache and when it would arrive, if one does.
-    #[inline(always)]
-    pub(super) fn fetch_wrong_path_cached(
+    /// Only with `HISTORY` does it go on for the sake of the walk's history alone.
+    #[inline(never)]
+    pub(super) fn fetch_wrong_path_cached<const HISTORY: bool>(
         &mut self,
-        path: &Path,
+        walk: &mut Walk,
         fetch_state: FetchState,
         icache: &mut Cache,
         code: &mut Banks,
     ) -> Option<(u32, i8)> {
-        let mut walk = Walk::from(path);
         while walk.slot < fetch_state.words {
             let at = (walk.next >> 1) as usize % RECENT;
             if self.wrong_path_cache.recent[at].key != key(walk.next, walk.carry) {
@@ -131,13 +131,13 @@ impl Predictor {
             }
             let (segment, line) = (&self.wrong_path_cache.recent[at], icache.line(walk.next));
             if segment.varies {
-                return self.fetch_wrong_path(&mut { walk }, fetch_state, icache, code);
+                return self.fetch_wrong_path(walk, fetch_state, icache, code);
             }
             if !icache.hit(line, false) {
                 return Some((line, fetch_state.first_arrival + walk.slot as i8));
             }
             let left = fetch_state.words - walk.slot;
-            if left <= segment.harmless_words && icache.surely_present(segment.other_line)
+            if !HISTORY && left <= segment.harmless_words && icache.surely_present(segment.other_line)
                 || left <= segment.plain
             {
                 break;
@@ -147,7 +147,7 @@ impl Predictor {
                     (walk.slot + segment.plain, segment.last.word, walk.history);
             }
             let last = segment.last;
-            self.fetch_word(&last, fetch_state, &mut walk)?;
+            self.fetch_word(&last, fetch_state, walk)?;
         }
         None
     }
