@@ -145,14 +145,17 @@ impl Bank {
     /// The tags of an aligned access that lies inside.
     #[inline(always)]
     pub fn tags(&self, address: u32, width: Width) -> Option<u8> {
-        self.tags.get(self.index(address, width) / (4 / width.bytes() as usize)).copied()
+        self.tags.get(self.index(address, width) >> (2 - width.bytes() / 2)).copied()
     }
 
     /// Changes the tags of `bytes` bytes from `address`, as far as they lie in this bank.
     #[inline]
     pub fn change_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) {
         let range = self.within(address, bytes);
-        self.tags_mut(range).iter_mut().for_each(|tags| *tags = change(*tags));
+        // The usual line of a cache is one vector of tags.
+        let (lines, rest) = self.tags_mut(range).as_chunks_mut::<16>();
+        lines.iter_mut().for_each(|line| *line = line.map(&change));
+        rest.iter_mut().for_each(|tags| *tags = change(*tags));
     }
 
     /// The offsets of `bytes` bytes from `address`, as far as they lie in this bank.

@@ -236,7 +236,7 @@ pub(super) fn branch<'a, const TAKEN: bool>(
     version: &BlockVersion,
     budget: Budget,
 ) -> Next<'a> {
-    let next = if TAKEN { version.target } else { version.fall_through };
+    let next = if TAKEN { version.control.target() } else { version.control.fall_through() };
     resolve(guest, graph, version, (Kind::Branch, TAKEN, next), budget)
 }
 

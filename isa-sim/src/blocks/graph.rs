@@ -193,13 +193,13 @@ pub(super) struct BlockVersion {
     pub miss_variant: u32,
     /// The I-cache-miss variant that each of the first two edges last led to, or 0 for none.
     pub next_miss_variants: [Cell<u32>; 2],
-    /// The key and the hash of [`ExitKind::usual_jump`].
-    pub jump_key: u64,
-    pub jump_hash: u32,
     pub id: u32,
     /// What the wrong path can do if the last instruction is not taken, and if it is.
     pub wrong_paths: [WrongPathSummary; 2],
     pub control: Control,
+    /// The key and the hash of [`ExitKind::usual_jump`].
+    pub jump_key: u64,
+    pub jump_hash: u32,
     pub first_op: u32,
     pub pc: u32,
     /// The last instruction's address, the one after it, and where it branches to.

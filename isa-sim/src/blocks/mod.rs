@@ -15,7 +15,7 @@ mod system;
 mod translate;
 
 use self::cache::{BlockCache, VersionInfo};
-use self::graph::{Budget, ExitKind};
+use self::graph::{Budget, ExitKind, Op};
 use self::jit::Jit;
 use crate::calls::{Linkage, SP};
 use crate::machine::coverage::Code;
@@ -56,6 +56,8 @@ pub(crate) struct Blocks {
     /// The deadline that the last block would have overrun. The stepper runs up to it, since blocks
     /// that begin at each instruction on the way would seldom be used again.
     near_deadline: Cycle,
+    /// The operations of the last block that was cut short by a deadline.
+    prefix: Vec<Op>,
 }
 
 impl Blocks {
@@ -66,6 +68,7 @@ impl Blocks {
             resume_at: 0,
             pause: 0,
             near_deadline: 0,
+            prefix: Vec::new(),
         }
     }
 
@@ -144,15 +147,18 @@ impl Blocks {
             if miss != [false; 2] {
                 version = cache.miss_variant(machine, version, miss);
             }
-            let info = &cache.infos[version as usize];
+            let VersionInfo { span, first_op, .. } = cache.infos[version as usize];
             let room = machine.schedule.deadline.saturating_sub(machine.now);
-            let Some(first) = first.filter(|_| room > info.span.into() && !cache.is_full()) else {
-                if first.is_some() && room <= info.span.into() {
-                    self.near_deadline = machine.schedule.deadline;
-                }
+            let Some(first) = first.filter(|_| !cache.is_full()) else {
                 return machine.timing.pipeline.restore(key.state);
             };
-            let first_op = info.first_op;
+            let is_cut_short = room <= span.into();
+            if is_cut_short {
+                self.near_deadline = machine.schedule.deadline;
+                if !cache.prefix(machine, version, &mut self.prefix) {
+                    return machine.timing.pipeline.restore(key.state);
+                }
+            }
             if let Some(path) = machine.profiled_path() {
                 cache.attribute_to(version, path);
             }
@@ -160,7 +166,7 @@ impl Blocks {
                 machine.refill(&first, miss, cache.graph.versions[version as usize].starved);
             }
             // Any block that is entered within this budget ends before the deadline.
-            let safe = (room - 1).saturating_sub(cache.longest_span.into());
+            let safe = room.saturating_sub(u64::from(cache.longest_span) + 1);
             let is_due = |jit: &Jit| jit.is_due(machine.instructions, cache.blocks.len());
             if cache.graph.jit.as_ref().is_some_and(is_due) {
                 jit::compile_hot_blocks(cache, machine);
@@ -169,7 +175,7 @@ impl Blocks {
             let cycles = safe.min(if is_compiled { COMPILED_CYCLES } else { CHAIN_CYCLES }) as u32;
             cache.graph.origin = (machine.now + u64::from(cycles), machine.instructions);
             let graph = &cache.graph;
-            let ops = &graph.ops[first_op as usize..];
+            let ops = if is_cut_short { &self.prefix } else { &graph.ops[first_op as usize..] };
             (ops[0].run)(
                 &mut machine.guest,
                 ops,

@@ -41,7 +41,9 @@ pub(super) struct Listed {
 pub(super) struct ProfileCounts {
     pub block_counts: BlockCounts,
     block_path_ids: FxHashMap<(u32, BlockPath), u32>,
-    /// By path and function.
+    /// By path, the first function that ran in it and its row. Most paths have no other.
+    first_rows: Vec<Option<(u32, u32)>>,
+    /// The other rows, by path and function.
     row_ids: FxHashMap<(u32, u32), u32>,
     /// By function.
     by_function: Vec<FunctionCounts>,
@@ -105,11 +107,16 @@ impl ProfileCounts {
 
     pub fn reopen(&mut self, function: u32, path: u32, links: Vec<Listed>) {
         let rows = &mut self.block_counts.rows;
+        let mut new_row = || {
+            rows.push(Row { path, function, counts: Vec::new() });
+            rows.len() as u32 - 1
+        };
         let row = (path != OUT_OF_FOCUS).then(|| {
-            *self.row_ids.entry((path, function)).or_insert_with(|| {
-                rows.push(Row { path, function, counts: Vec::new() });
-                rows.len() as u32 - 1
-            })
+            self.first_rows.resize(self.first_rows.len().max(path as usize + 1), None);
+            match *self.first_rows[path as usize].get_or_insert_with(|| (function, new_row())) {
+                (first, row) if first == function => row,
+                _ => *self.row_ids.entry((path, function)).or_insert_with(new_row),
+            }
         });
         *self.function_counts(function) = FunctionCounts { path, row, links };
     }

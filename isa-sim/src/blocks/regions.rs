@@ -8,6 +8,7 @@ use super::chaining::{self, Next, leave};
 use super::graph::{BlockVersion, Budget, ExitKind, Graph, Place};
 use crate::calls::{OpenedBy, RA, SP};
 use crate::machine::guest_state::GuestState;
+use crate::timing::Steer;
 
 /// The sibling for the event at one end of a block. The dispatcher builds one that is missing.
 #[inline(always)]
@@ -106,7 +107,10 @@ pub(super) fn end_call<'a>(
     target: u32,
     budget: Budget,
 ) -> Next<'a> {
-    let next = chaining::jump(guest, graph, version, target, budget);
+    let next = match version.predicted {
+        true => chaining::jump(guest, graph, version, target, budget),
+        false => chaining::computed(guest, graph, version, ExitKind::jump(Steer::Wrong, target), budget),
+    };
     match next {
         Some((_, left)) => guest.calls.end_inline(guest.get(SP), graph.now(left).0),
         // Only the dispatcher knows what this edge costs.

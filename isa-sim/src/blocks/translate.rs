@@ -29,6 +29,8 @@ pub(super) struct Block {
     pub stops: bool,
     /// Each instruction has one operation, and one more closes the block.
     pub first_op: u32,
+    /// For each operation, a handler that runs it alone.
+    pub unfused: Box<[Handler]>,
     pub versions: Vec<u32>,
     /// A line that the last instruction's wrong path would refill, and that instruction's handler.
     /// The stepper runs it unless the line is cached.
@@ -166,9 +168,9 @@ fn operation(
 pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Block {
     let mut insns: Vec<Insn> = Vec::new();
     let (mut next, mut stops, cached) = (pc, false, graph.cached);
-    while insns.len() < MAX_LENGTH
-        && !insns.last().is_some_and(|it| it.is_control() || it.word == region::BEGIN)
-    {
+    let is_last =
+        |it: &Insn| it.is_control() || it.word == region::BEGIN || graph.core.is_timed_division(it);
+    while insns.len() < MAX_LENGTH && !insns.last().is_some_and(is_last) {
         let Some(insn) = machine.fetch(next).ok().filter(|insn| is_translatable(machine, insn))
         else {
             stops = true;
@@ -219,6 +221,8 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         (_, false) => exits::straight::<false>,
     };
     graph.ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
+    let alone = |(op, row): &(Op, Option<usize>)| row.map_or(op.run, |row| handler(row, None, cached));
+    let unfused = planned.iter().map(alone).chain([close]).collect();
     insns.shrink_to_fit();
     let domain = machine.guest.domains.current;
     let mut halves = insns
@@ -234,6 +238,7 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         insns,
         stops,
         first_op,
+        unfused,
         versions: Vec::new(),
         guard,
         after_event,

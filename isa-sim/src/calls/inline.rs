@@ -30,8 +30,10 @@ pub(crate) struct InlineRegion {
 }
 
 impl Tracker {
-    /// Whether nothing stands in the way of inline regions that only the slow path can change.
-    pub fn allows_inline_regions(&self) -> bool {
+    /// Blocks are about to run. Tells whether nothing stands in the way of inline regions that only
+    /// the slow path can change.
+    pub fn prepare_inline_regions(&mut self) -> bool {
+        self.touched_at = None;
         self.recent.indirect_threshold == RecentCalls::STACK_KNOWN
             && !self.regions.has_focus()
             && self.task.has_room_for(MAX_DEPTH)
@@ -92,7 +94,7 @@ impl Tracker {
     }
 
     /// Ends the innermost inline region. A call's frame ends with it.
-    #[inline]
+    #[inline(always)]
     pub fn end_inline(&mut self, sp: u32, now: Cycle) {
         let Some(open) = self.inline.pop() else { return };
         self.touch_stack(sp);
@@ -113,7 +115,15 @@ impl Tracker {
 
     #[inline]
     fn touch_stack(&mut self, sp: u32) {
+        if self.touched_at.is_none_or(|highest| sp > highest) {
+            self.touch_stack_anew(sp);
+        }
+    }
+
+    #[cold]
+    fn touch_stack_anew(&mut self, sp: u32) {
         self.stack.into_iter().for_each(|id| self.stacks.touch(id, sp));
+        self.touched_at = Some(sp);
     }
 
     #[inline]

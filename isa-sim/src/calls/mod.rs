@@ -82,6 +82,8 @@ pub(crate) struct Tracker {
     pub is_in_hardware: bool,
     /// The regions that blocks have opened, outermost first.
     inline: Vec<InlineRegion>,
+    /// The highest `sp` that those have told the stack of since blocks began to run.
+    touched_at: Option<u32>,
     task: Box<Task>,
     /// In the order in which they were suspended.
     #[allow(clippy::vec_box, reason = "every switch moves them")]
@@ -103,6 +105,7 @@ impl Tracker {
             regions: Regions::default(),
             is_in_hardware: false,
             inline: Vec::new(),
+            touched_at: None,
             task: Task::new(0, entry, None),
             suspended: Vec::new(),
             tasks_begun: 1,

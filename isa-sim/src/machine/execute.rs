@@ -206,7 +206,7 @@ impl Machine {
 
     /// Whether each of the two instructions after a load is a load that issues without a wait.
     pub(crate) fn next_loads(&mut self, load: &Insn) -> [bool; 2] {
-        let mut free =
+        let free =
             |pc, rd| self.fetch(pc).ok().filter(|next: &Insn| !next.reads(rd) && next.rd != rd);
         let Some(first) = free(load.fall_through(), load.rd) else { return [false; 2] };
         let is_load = first.class == Class::Load;

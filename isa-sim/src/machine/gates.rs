@@ -21,7 +21,7 @@ impl Machine {
         guest.gates = Gates {
             fences: self.timing.port.idle_at() <= self.now,
             csrs,
-            regions: guest.calls.allows_inline_regions()
+            regions: guest.calls.prepare_inline_regions()
                 && self.probes.profile.is_none()
                 && !self.io.requests.stops.counts_calls()
                 && !self.debugger.is_active(),

@@ -18,7 +18,7 @@ impl Machine {
         // A line that has just been masked matters only to a pipeline with windows.
         let has_windows = self.timing.pipeline.interrupt_reach().is_some();
         let masked = if has_windows { self.schedule.enabled & !enabled } else { 0 };
-        self.schedule.is_quiet = true;
+        (self.schedule.is_quiet, self.schedule.firm_deadline) = (true, 0);
         if self.guest.csrs.mie | masked == 0 {
             return Ok(());
         }
@@ -64,6 +64,10 @@ impl Machine {
         let until = next.map_or(unknown_from, |at| at.min(unknown_from)).saturating_sub(reach);
         self.schedule.is_quiet = until > self.now;
         if self.schedule.is_quiet {
+            if !is_remote {
+                let (rise, schedule) = (next.unwrap_or(Cycle::MAX), &mut self.schedule);
+                (schedule.next_rise, schedule.firm_deadline) = (rise, schedule.deadline);
+            }
             self.schedule.deadline = self.schedule.deadline.min(until);
         }
     }
@@ -76,18 +80,27 @@ impl Machine {
     /// can reach until a device is accessed again. If no line can rise that soon, the first is a
     /// mere bound.
     fn interrupt_window(&mut self, rises: Option<Cycle>) -> (Cycle, u64) {
-        let Some(device) = self.timing.pipeline.interrupt_reach() else { return (self.now, 0) };
-        let banks = &self.guest.bus.banks;
-        let waits = banks.others.iter().chain([&banks.main]).map(|bank| bank.memory.wait_states);
-        let slowest = waits.max().map_or(0, u64::from);
-        let longest = WINDOW_CYCLES + WINDOW_ACCESSES * slowest + device;
-        let mut window = longest as i64;
-        if rises.unwrap_or(Cycle::MAX).min(self.schedule.horizon) <= self.now + longest {
-            let next = self.trap_here(TrapKind::Interrupt);
-            window = window.min(self.timing.pipeline.interrupt_window(&next));
-        }
+        let Some((longest, slowest)) = self.longest_window() else { return (self.now, 0) };
+        let is_near = rises.unwrap_or(Cycle::MAX).min(self.schedule.horizon) <= self.now + longest;
+        let window = if is_near { self.window_before(self.hart.pc) } else { longest as i64 };
         // A later access to memory may take the place of the device's.
         (self.now.saturating_add_signed(window), longest + slowest + 1)
+    }
+
+    /// A bound on the next window, and the wait states of the slowest memory.
+    fn longest_window(&self) -> Option<(u64, u64)> {
+        let (device, banks) = (self.timing.pipeline.interrupt_reach()?, &self.guest.bus.banks);
+        let waits = banks.others.iter().chain([&banks.main]).map(|bank| bank.memory.wait_states);
+        let slowest = waits.max().map_or(0, u64::from);
+        Some((WINDOW_CYCLES + WINDOW_ACCESSES * slowest + device, slowest))
+    }
+
+    /// The last cycle of the window, counted from the last retirement, if `pc` is next.
+    pub(crate) fn window_before(&mut self, pc: u32) -> i64 {
+        self.longest_window().map_or(0, |(longest, _)| {
+            let next = self.trap_at(pc, TrapKind::Interrupt);
+            self.timing.pipeline.interrupt_window(&next).min(longest as i64)
+        })
     }
 
     /// Tells the pipeline when a line rose, if that can matter to it.

@@ -64,6 +64,11 @@ pub(crate) struct Schedule {
     /// No instruction begins at or after this cycle before limits and interrupts are checked.
     /// Whatever may move it closer sets it to 0.
     pub deadline: Cycle,
+    /// The deadline keeps a margin before the cycle in which a line in `mie` can next rise. Blocks,
+    /// which know their interrupt windows, may go on until one reaches that cycle or the deadline
+    /// for all else is there.
+    pub next_rise: Cycle,
+    pub firm_deadline: Cycle,
     /// The first cycle in which a message that has not been delivered could arrive.
     pub horizon: Cycle,
     /// The bits of `mip` that such a message can set.

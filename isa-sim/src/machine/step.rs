@@ -49,7 +49,8 @@ pub(super) fn recorded_command(kind: InputKind) -> Option<Completion> {
 }
 
 impl Machine {
-    pub(crate) fn fetch(&mut self, pc: u32) -> Result<Insn, Exception> {
+    #[inline]
+    pub(crate) fn fetch(&self, pc: u32) -> Result<Insn, Exception> {
         let fetched = self.guest.bus.banks.fetch(pc);
         let word = fetched.map_err(|address| Exception::FetchFault { address })?;
         self.decode(word, pc).map_err(|why| Exception::Illegal { word, why })
@@ -386,9 +387,8 @@ impl Machine {
         Ok(())
     }
 
-    /// What timing must know of a trap at the pc.
-    pub(super) fn trap_here(&mut self, kind: TrapKind) -> Trap {
-        let pc = self.hart.pc;
+    /// What timing must know of a trap at `pc`.
+    pub(super) fn trap_at(&mut self, pc: u32, kind: TrapKind) -> Trap {
         let (code, insn) = (self.peek(pc), self.fetch(pc).ok());
         let banks = &self.guest.bus.banks;
         let word = banks.fetch(pc).unwrap_or(0);
@@ -411,7 +411,7 @@ impl Machine {
         self.enter_functions();
         let pc = self.hart.pc;
         self.schedule.enabled = 0;
-        let mut trap = self.trap_here(kind);
+        let mut trap = self.trap_at(pc, kind);
         self.timing.usage.trap(kind == TrapKind::Interrupt);
         if self.timing.lookahead == Lookahead::PredictedPath {
             [trap.code, trap.next] = self.fetch_for_trap(trap.code);

@@ -13,8 +13,9 @@ const PAGE: usize = 4096;
 /// Traps in a row at one place with the same registers, and no `mret` between them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct TrapLoop {
-    /// Digests of the hart, and of memory if that is being compared.
-    hart: u64,
+    /// The place, the handler, the registers and `mscratch`.
+    hart: (u32, u32, [u32; 32], Option<u32>),
+    /// A digest of memory, if that is being compared.
     memory: Option<u64>,
     count: u64,
 }
@@ -22,9 +23,7 @@ pub(super) struct TrapLoop {
 impl Machine {
     /// Notes the trap just taken, and says whether it left everything as the one before did.
     pub(super) fn is_trap_loop(&mut self, pc: u32) -> bool {
-        let mut hasher = DefaultHasher::new();
-        (pc, self.hart.pc, self.registers(), self.csr(csr::MSCRATCH)).hash(&mut hasher);
-        let hart = hasher.finish();
+        let hart = (pc, self.hart.pc, self.registers(), self.csr(csr::MSCRATCH));
         let last = self.watchdog.trap_loop.filter(|last| last.hart == hart);
         let count = last.map_or(0, |last| last.count + 1);
         let before = last.and_then(|last| last.memory);

@@ -26,6 +26,11 @@ pub(super) struct Paths {
     pub calls: Vec<Call>,
     /// By path, site and entry. `None` if it leads to another piece of the same call.
     call_ids: FxHashMap<(u32, u32, u32), Option<u32>>,
+    /// For each call, its entry.
+    call_entries: Vec<u32>,
+    /// For each path, the call that it made last. Calls are numbered as they first happen, so its
+    /// next is often that one or the one after, which spares a look-up in a large table.
+    last_calls: Vec<u32>,
     /// The call that was made last, until its first instruction has run.
     uncounted: Option<u32>,
     pub overflowed: bool,
@@ -41,6 +46,8 @@ impl Paths {
             entries,
             calls,
             call_ids,
+            call_entries: Vec::new(),
+            last_calls: Vec::new(),
             uncounted: None,
             overflowed: false,
         }
@@ -57,8 +64,17 @@ impl Paths {
     /// A frame whose caller is in the path `from`.
     #[inline]
     pub fn enter(&mut self, from: u32, site: u32, entry: u32, how: Entered) -> FramePaths {
-        let known = self.call_ids.get(&(from, site, entry)).copied();
+        let is_it = |&id: &u32| {
+            self.calls.get(id as usize).is_some_and(|it| (it.caller, it.site) == (Some(from), site))
+                && self.call_entries[id as usize] == entry
+        };
+        let last = self.last_calls.get(from as usize);
+        let guessed = last.and_then(|&last| [last + 1, last].into_iter().find(is_it));
+        let known = guessed.map(Some).or_else(|| self.call_ids.get(&(from, site, entry)).copied());
         self.uncounted = known.unwrap_or_else(|| self.new_call(from, site, entry, how));
+        if let (Some(last), Some(call)) = (self.last_calls.get_mut(from as usize), self.uncounted) {
+            *last = call;
+        }
         let caller = if from == NO_CALLER { 0 } else { from };
         let path = self.uncounted.map_or(caller, |call| self.calls[call as usize].callee);
         FramePaths { first: path, current: path }
@@ -123,6 +139,7 @@ impl Paths {
             let caller = Some(from).filter(|&from| from != NO_CALLER);
             let callee = self.extend(CallPath { caller, site, entry, how });
             self.calls.push(Call { caller, site, callee, count: 0 });
+            self.call_entries.push(entry);
             self.calls.len() as u32 - 1
         });
         self.call_ids.insert((from, site, entry), id);
@@ -142,6 +159,7 @@ impl Paths {
         earlier.unwrap_or_else(|| {
             self.paths.push(path);
             self.is_new.push(is_new);
+            self.last_calls.push(0);
             self.paths.len() as u32 - 1
         })
     }

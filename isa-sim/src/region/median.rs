@@ -12,9 +12,9 @@ pub(super) struct Histogram {
     bins: BTreeMap<u64, (u64, u64)>,
     /// How many bits are kept, from the highest that is set. `None` keeps all.
     precision: Option<u32>,
-    /// The last value, and how many repetitions of it the bins lack. Most calls take as long as the
-    /// one before.
-    last: Option<(u64, u64)>,
+    /// Recent values by their low bits, and how many repetitions of each the bins lack. Most calls
+    /// take one of a few times.
+    recent: [Option<(u64, u64)>; 16],
 }
 
 impl Histogram {
@@ -26,14 +26,15 @@ impl Histogram {
 
     #[inline]
     pub fn add(&mut self, value: u64) {
-        match &mut self.last {
+        match &mut self.recent[value as usize % 16] {
             Some((last, repeats)) if *last == value => *repeats += 1,
             _ => self.add_another(value),
         }
     }
 
+    #[cold]
     fn add_another(&mut self, value: u64) {
-        if let Some((last, repeats @ 1..)) = self.last.replace((value, 0)) {
+        if let Some((last, repeats @ 1..)) = self.recent[value as usize % 16].replace((value, 0)) {
             self.insert(last, repeats);
         }
         self.insert(value, 1);
@@ -48,7 +49,7 @@ impl Histogram {
     /// The two values in the middle, which are one if their number is odd.
     pub fn middle(&self) -> [u64; 2] {
         let mut whole = self.clone();
-        self.last.into_iter().for_each(|(value, repeats)| whole.insert(value, repeats));
+        self.recent.into_iter().flatten().for_each(|(value, repeats)| whole.insert(value, repeats));
         let count: u64 = whole.bins.values().map(|bin| bin.1).sum();
         [count.saturating_sub(1) / 2, count / 2].map(|rank| {
             let mut below = 0;

@@ -77,10 +77,10 @@ impl RecentStores {
     #[inline]
     pub fn overlaps(&self, address: u32, width: Width) -> u8 {
         let lanes = |address: u32, bytes: u32| ((1 << bytes) - 1) << (address & 3);
-        let [last, before] = self.footprints.map(|store| {
+        let overlaps = |store: u32| {
             (store ^ address << 3) & PAGE_WORD == 0
                 && lanes(store >> 3, store & 7) & lanes(address, width.bytes()) != 0u32
-        });
-        u8::from(last) | u8::from(before) << 1
+        };
+        u8::from(overlaps(self.footprints[0])) | u8::from(overlaps(self.footprints[1])) << 1
     }
 }

@@ -218,6 +218,11 @@ impl Params {
                 || self.shift.kind != Shifter::Barrel)
     }
 
+    /// Whether it is a division that seldom takes the same time twice.
+    pub fn is_timed_division(&self, insn: &Insn) -> bool {
+        insn.class == Class::Div && self.latency_varies(insn) && self.div.depends_on_operands()
+    }
+
     /// Whether [`Self::latency`] depends on the values in registers.
     pub fn latency_varies(&self, insn: &Insn) -> bool {
         let div = &self.div;

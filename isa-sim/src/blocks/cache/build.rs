@@ -284,6 +284,7 @@ impl BlockCache {
         self.links.push(Link {
             from,
             kind,
+            context: info.key.contexts[0],
             counters: PackedCounters::new(&counters),
             features,
             linkage: insns.last().and_then(Linkage::of),

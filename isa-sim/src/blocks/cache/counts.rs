@@ -1,6 +1,8 @@
 //! Chains links, so that running code follows them without the dispatcher, and collects their
 //! counts.
 
+use std::hint::select_unpredictable;
+
 use super::{BlockCache, Link, VersionInfo};
 use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS};
 use crate::blocks::profile_counts::Listed;
@@ -20,6 +22,7 @@ pub(super) struct Chained {
 }
 
 impl Graph {
+    #[inline(always)]
     fn edge(&self, from: u32, kind: ExitKind) -> Option<&Edge> {
         match kind {
             ExitKind::Direct(kind) => Some(&self.versions[from as usize].edges[kind as usize]),
@@ -101,18 +104,17 @@ impl BlockCache {
         if link.instructions == 0 {
             return;
         }
-        let VersionInfo { block, key, .. } = &self.infos[link.from as usize];
         link.counters.add_to(counters, count);
-        if let Some(own) = self.contexts.counters(key.contexts[0]) {
+        if let Some(own) = self.contexts.counters(link.context) {
             link.counters.add_to(own, count);
         }
         for (total, cycles) in self.feature_cycles.iter_mut().zip(link.features) {
             *total += u64::from(cycles) * u64::from(count);
         }
         if let Some(ran) = &mut self.ran {
-            let block = &self.blocks[*block as usize];
+            let block = &self.blocks[self.infos[link.from as usize].block as usize];
             let end = block.insns[usize::from(link.instructions) - 1].fall_through();
-            let regions = self.contexts.regions(key.contexts[0]).map(Some).chain([None]);
+            let regions = self.contexts.regions(link.context).map(Some).chain([None]);
             ran.extend(regions.map(|region| (region, (block.pc, end.wrapping_sub(block.pc)))));
         }
     }
@@ -189,7 +191,8 @@ impl BlockCache {
         let link = &mut self.links[id as usize];
         link.chained = true;
         if !std::mem::replace(&mut link.listed, true) {
-            self.chained.push(Chained { link: id, from, kind, idle: 0 });
+            let list = &mut self.chained[usize::from(matches!(kind, ExitKind::Direct(_)))];
+            list.push(Chained { link: id, from, kind, idle: 0 });
         }
         if let Some(entry) = &mut link.entry {
             self.profile_counts.list(entry, id);
@@ -228,16 +231,22 @@ impl BlockCache {
     pub fn sync_counters(&mut self, machine: &mut Machine) {
         let (mut chained, is_profiled) =
             (std::mem::take(&mut self.chained), machine.probes.profile.is_some());
-        chained.retain_mut(|Chained { link, from, kind, idle }| {
-            let has_count = self.graph.edge(*from, *kind).is_some_and(|it| it.count.get() > 0);
-            let used = (has_count || is_profiled) && self.collect(*link, &mut machine.counters);
-            *idle = if used { 0 } else { *idle + 1 };
-            if *idle == MAX_IDLE {
-                self.unchain(*link);
-                self.links[*link as usize].listed = false;
+        for list in &mut chained {
+            // No branch depends on a count here, so the host can wait for many at once.
+            for it in list.iter_mut() {
+                let count = self.graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.get());
+                it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
             }
-            *idle < MAX_IDLE
-        });
+            list.retain_mut(|Chained { link, idle, .. }| {
+                if (*idle == 0 || is_profiled) && self.collect(*link, &mut machine.counters) {
+                    *idle = 0;
+                } else if *idle == MAX_IDLE {
+                    self.unchain(*link);
+                    self.links[*link as usize].listed = false;
+                }
+                *idle < MAX_IDLE
+            });
+        }
         self.chained = chained;
         self.contexts.hand_over(&mut machine.guest.calls.regions);
         machine.timing.usage.add(std::mem::take(&mut self.feature_cycles));

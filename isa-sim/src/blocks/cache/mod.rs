@@ -3,12 +3,14 @@
 mod build;
 mod contexts;
 mod counts;
+mod prefixes;
 mod rewrites;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::contexts::{Contexts, OUTSIDE};
 use self::counts::Chained;
+use self::prefixes::Prefixes;
 use self::rewrites::Dependencies;
 use super::graph::{ExitKind, Graph};
 use super::jit::Jit;
@@ -68,6 +70,8 @@ pub(super) struct VersionInfo {
 pub(super) struct Link {
     from: u32,
     kind: ExitKind,
+    /// The context that it counts for.
+    context: u32,
     pub counters: PackedCounters,
     /// The part of its cycles that each of the features in blocks has.
     features: [u32; 4],
@@ -105,10 +109,12 @@ pub(super) struct BlockCache {
     feature_cycles: [u64; 4],
     pub links: Vec<Link>,
     link_ids: FxHashMap<(u32, ExitKind), u32>,
-    /// The links that may have counts to collect.
-    chained: Vec<Chained>,
+    /// The links that may have counts to collect: computed ones, and direct ones.
+    chained: [Vec<Chained>; 2],
     /// The link whose edge is in each slot of the graph's computed edges.
     slot_owners: FxHashMap<usize, u32>,
+    /// By version.
+    prefixes: FxHashMap<u32, Prefixes>,
     /// The greatest span of any version.
     pub longest_span: u32,
     pub profile_counts: ProfileCounts,
@@ -139,7 +145,8 @@ impl BlockCache {
             version_ids: FxHashMap::default(),
             links: Vec::new(),
             link_ids: FxHashMap::default(),
-            chained: Vec::new(),
+            chained: Default::default(),
+            prefixes: FxHashMap::default(),
             slot_owners: FxHashMap::default(),
             longest_span: 0,
             profile_counts: ProfileCounts::default(),

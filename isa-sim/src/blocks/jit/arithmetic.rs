@@ -99,13 +99,14 @@ impl Emitter<'_> {
             ("rol", _) => shift!(rol),
             ("ror" | "rori", _) => shift!(ror),
             ("bext" | "bexti", _) => shift!(shr, Operand::Constant(1)),
-            ("slt" | "slti" | "sltu" | "sltiu", _) => {
+            // Neither waits for the old value of a register, as a lone `set` would.
+            ("sltu" | "sltiu", _) => {
                 self.compare(a, b, RCX);
-                match spec.name.ends_with('u') {
-                    true => asm!(self; setb cl),
-                    false => asm!(self; setl cl),
-                }
-                self.write(rd, |this, to| asm!(this; movzx Rd(to), cl));
+                self.write(rd, |this, to| asm!(this; sbb Rd(to), Rd(to); neg Rd(to)));
+            }
+            ("slt" | "slti", _) => {
+                self.compare(a, b, RCX);
+                self.write(rd, |this, to| asm!(this; mov Rd(to), 0; setl Rb(to)));
             }
             ("mul", _) => self.write(rd, |this, to| match this.first_operand(to, (a, b), true) {
                 Operand::GuestState(at) => asm!(this; imul Rd(to), [BYTE rbx + at]),

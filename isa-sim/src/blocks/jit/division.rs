@@ -7,7 +7,6 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use super::emitter::{Emitter, Operand, RAX, RCX, RDX, asm};
 use super::helpers::Helper;
 use crate::blocks::graph::ExitKind;
-use crate::blocks::translate::assumed_latency;
 use crate::instruction::Insn;
 
 /// The latency depends only on each operand's *class*: twice the leading zeros of its magnitude,
@@ -19,7 +18,7 @@ impl Emitter<'_> {
     pub fn divide(&mut self, insn: &Insn, (op, index): (u32, u8)) -> bool {
         let (core, name, insn) = (&self.machine.timing.core, insn.spec().name, *insn);
         let varies = core.latency_varies(&insn);
-        let is_timed = varies && core.div.depends_on_operands();
+        let is_timed = core.is_timed_division(&insn);
         if insn.rd == 0 || is_timed && !host_has!("lzcnt") {
             return false;
         }
@@ -54,8 +53,8 @@ impl Emitter<'_> {
         let result = if name.starts_with("rem") { RDX } else { RAX };
         self.write(insn.rd, |this, to| this.copy(to, Operand::Host(result)));
         if is_timed {
-            let assumed = i32::from(assumed_latency(core, &insn));
-            asm!(self; movd ecx, xmm0; cmp ecx, assumed; je =>done; or ecx, i32::from(index) << 16);
+            // Even the latency that the block assumes takes this exit, which spares the host a branch.
+            asm!(self; movd ecx, xmm0; or ecx, i32::from(index) << 16);
             let kind = ExitKind::After { index: 0, latency: 0, data_wait: 0 };
             self.chain_computed((kind, Helper::After), Some(insn.fall_through()));
         }

@@ -86,8 +86,8 @@ helpers!(|guest, graph, version, budget, arg| {
     /// The rest run the predictor. The last two take the target.
     NotTaken => chaining::branch::<false>(guest, graph, version, budget),
     Taken => chaining::branch::<true>(guest, graph, version, budget),
-    Jump => chaining::resolve(guest, graph, version, (Kind::Jump, true, version.target), budget),
-    Call => chaining::resolve(guest, graph, version, (Kind::Call, true, version.target), budget),
+    Jump => chaining::resolve(guest, graph, version, (Kind::Jump, true, version.control.target()), budget),
+    Call => chaining::resolve(guest, graph, version, (Kind::Call, true, version.control.target()), budget),
     Return => chaining::resolve(guest, graph, version, (Kind::Return, true, arg), budget),
     Indirect => chaining::jump(guest, graph, version, arg, budget),
 });

@@ -44,7 +44,7 @@ offsets!(GuestState as i32 {
     TREE = tables.predictor.btb.tree: u64,
     BHT = tables.predictor.bht: [bool; MAX_BHT_ENTRIES],
     HASHES = tables.predictor.hashes: [u16; 256],
-    HISTORY = tables.predictor.history: [u8; 2],
+    HISTORY = tables.predictor.history: [u32; 2],
     ON_WRONG_PATH = tables.predictor.on_wrong_path: bool,
     RETURNS = tables.predictor.returns.addresses: [u32; MAX_RETURNS],
     RETURNS_TOP = tables.predictor.returns.top: u8,

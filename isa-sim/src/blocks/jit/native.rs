@@ -18,7 +18,7 @@
 //!    [`Arena::run`] checks that the guest still has those.
 //! 5. It reaches the guest state and the graph only at the offsets in `layout`, where the types are
 //!    checked. An index into a table there is masked, or is of a type too small to leave it, or is
-//!    one that Rust keeps in range: an edge's version, a slot of the BTB, a history's hash, the top
+//!    one that Rust keeps in range: an edge's version, a slot of the BTB, a history and its hash, the top
 //!    of the return stack, and that of the recent calls, whose first entry no return matches.
 //!    Of the graph, it writes only an edge's count, which is a `Cell`.
 #![allow(unsafe_code)]

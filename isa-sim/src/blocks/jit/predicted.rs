@@ -49,11 +49,11 @@ impl Emitter<'_> {
 
     /// Adds a correct prediction to the history.
     fn shift_history(&mut self, taken: bool) {
-        asm!(self; movzx edx, BYTE [rbx + HISTORY]; mov [rbx + HISTORY + 1], dl; shr edx, 1);
+        asm!(self; mov edx, [rbx + HISTORY]; mov [rbx + HISTORY + 4], edx; shr edx, 1);
         if taken {
-            asm!(self; or edx, -0x80);
+            asm!(self; sub edx, -0x80);
         }
-        asm!(self; mov [rbx + HISTORY], dl);
+        asm!(self; mov [rbx + HISTORY], edx);
     }
 
     pub fn predicted_branch(&mut self, insn: &Insn) {
@@ -62,12 +62,12 @@ impl Emitter<'_> {
         // A host branch, so that the look-up need not wait for the load of this field.
         let (stale, found) = (self.hottest.fast_path.stale_history, self.label());
         let unusual = self.cold(move |this| {
-            asm!(this; movzx ecx, BYTE [rbx + HISTORY + i32::from(!stale)]; jmp =>found);
+            asm!(this; mov ecx, [rbx + HISTORY + 4 * i32::from(!stale)]; jmp =>found);
         });
         asm!(self
             ; cmp BYTE [BYTE r15 + STALE_HISTORY], stale as i8
             ; jne =>unusual
-            ; movzx ecx, BYTE [rbx + HISTORY + i32::from(stale)]
+            ; mov ecx, [rbx + HISTORY + 4 * i32::from(stale)]
             ; =>found
             ; movzx ecx, WORD [rbx + rcx * 2 + HASHES]
             ; xor ecx, self.tables.predictor.address_hash(insn.last_half()).into()
@@ -110,7 +110,7 @@ impl Emitter<'_> {
         asm!(self
             ; cmp WORD [r15 + summary + HAS_EFFECTS], 0
             ; je =>no_effects
-            ; movzx edx, BYTE [rbx + HISTORY]
+            ; mov edx, [rbx + HISTORY]
             ; cmp BYTE [r15 + summary + FORK_IS_FRESH], 0
             ; je =>stale
             ; shr edx, 1
@@ -135,13 +135,13 @@ impl Emitter<'_> {
         self.touch_entry();
         asm!(self
             ; mov BYTE [rbx + rcx + BHT], taken as i8
-            ; movzx eax, BYTE [rbx + HISTORY]
+            ; mov eax, [rbx + HISTORY]
             ; movzx ecx, BYTE [BYTE r15 + STALE_HISTORY]
-            ; movzx ecx, BYTE [rbx + rcx + HISTORY]
+            ; mov ecx, [rbx + rcx * 4 + HISTORY]
             ; shr ecx, 1
             ; or ecx, i32::from(taken) << 7
-            ; mov [rbx + HISTORY], cl
-            ; mov [rbx + HISTORY + 1], al
+            ; mov [rbx + HISTORY], ecx
+            ; mov [rbx + HISTORY + 4], eax
         );
         self.chain_and_return(Direct::wrong(taken));
         if taken {

@@ -82,6 +82,8 @@ pub(crate) struct Btb {
     pub only: [u8; 2 * WORDS],
     /// Where there are several, a bit for each.
     several: [u64; WORDS],
+    /// The entries that were written since the last flush.
+    written: u64,
     pages: [u32; PAGES],
     /// For the low bits of a page's number, where it was last found.
     page_hints: [u8; 256],
@@ -130,6 +132,7 @@ impl Btb {
             entries,
             only,
             several: [0; WORDS],
+            written: 0,
             page_hints: [0; 256],
             pages: [NO_PAGE; PAGES],
             next_page: 0,
@@ -196,7 +199,7 @@ impl Btb {
         self.tree = self.tree & entry.keep | entry.set;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn invalidate(&mut self, index: u8) {
         let slot = slot(self.entries[usize::from(index)].record.word());
         match self.only[slot] {
@@ -207,7 +210,9 @@ impl Btb {
     }
 
     pub fn flush(&mut self) {
-        for index in 0..self.size {
+        while self.written != 0 {
+            let index = self.written.trailing_zeros() as usize;
+            self.written &= self.written - 1;
             self.only[slot(self.entries[index].record.word())] = VACANT;
         }
     }
@@ -238,7 +243,7 @@ impl Btb {
 
     #[inline(never)]
     fn replace(&mut self, index: u8, record: BtbRecord) {
-        self.replacements += 1;
+        (self.replacements, self.written) = (self.replacements + 1, self.written | 1 << index);
         self.invalidate(index);
         let pages = [record.word(), record.target()].map(|address| address >> PAGE_BITS);
         let mut places = pages.map(|page| self.page_hints[usize::from(page as u8)]);

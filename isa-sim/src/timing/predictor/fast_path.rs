@@ -25,7 +25,7 @@ pub(crate) struct FastPath {
 impl Predictor {
     pub fn fast_path(&self, control: &Control, fetch_state: FetchState) -> FastPath {
         let Control { packet, half, kind } = *control;
-        let target = packet.targets[usize::from(half)];
+        let target = control.target();
         // A branch to the next instruction is right whichever way it is predicted.
         let is_unusual = kind == Kind::Branch
             && (!self.weak.is_empty() || target == control.fall_through());
@@ -51,7 +51,7 @@ impl Predictor {
     /// Does all that `resolve` would for a branch, or else nothing and returns false.
     #[inline(always)]
     pub fn predict_branch<const TAKEN: bool>(&mut self, fast_path: &FastPath) -> bool {
-        let seen = self.history[usize::from(fast_path.stale_history)];
+        let seen = self.seen(fast_path.stale_history);
         if *self.outcome(fast_path.outcome, seen) != TAKEN
             || self.on_wrong_path
             || !TAKEN && fast_path.shared
@@ -65,7 +65,7 @@ impl Predictor {
         if TAKEN {
             self.btb.touch(entry);
         }
-        self.shift_history(self.history[0], TAKEN);
+        self.shift_history(TAKEN);
         true
     }
 

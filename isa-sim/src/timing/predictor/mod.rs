@@ -69,8 +69,14 @@ impl Control {
     }
 
     #[inline(always)]
-    fn fall_through(&self) -> u32 {
+    pub fn fall_through(&self) -> u32 {
         self.end().wrapping_add(2)
+    }
+
+    /// Where a branch or `jal` goes.
+    #[inline(always)]
+    pub fn target(&self) -> u32 {
+        self.packet.targets[usize::from(self.half & 1)]
     }
 }
 
@@ -148,8 +154,10 @@ pub(crate) struct Predictor {
     index_bits: u32,
     /// The hash of each history, which is XORed with an address's to index the BHT.
     pub hashes: [u16; 256],
-    /// The last eight predictions, the newest on top; and the same before the last change.
-    pub history: [u8; 2],
+    /// The last eight predictions, the newest on top; and the same before the last change. Each is
+    /// a word, since the compiler loads a word even for a byte, and the host cannot forward a
+    /// narrower store to that.
+    pub history: [u32; 2],
     pub returns: ReturnStack,
     /// Fetch believes that it is on a wrong path, and learns nothing until it is redirected.
     pub on_wrong_path: bool,
@@ -218,8 +226,13 @@ impl Predictor {
     }
 
     #[inline(always)]
-    fn shift_history(&mut self, from: u8, taken: bool) {
-        self.history = [from >> 1 | u8::from(taken) << 7, self.history[0]];
+    fn seen(&self, is_stale: bool) -> u8 {
+        self.history[usize::from(is_stale)] as u8
+    }
+
+    #[inline(always)]
+    fn shift_history(&mut self, taken: bool) {
+        self.history = [self.history[0] >> 1 | u32::from(taken) << 7, self.history[0]];
     }
 
     /// Where a jump goes, as far as fetch can tell without the BTB. `fixed` is its own target.
@@ -252,8 +265,7 @@ impl Predictor {
         alone: Option<(usize, Kind)>,
         fetch_state: FetchState,
     ) -> Prediction {
-        let (before, history) =
-            (self.history[0], self.history[usize::from(fetch_state.stale_history)]);
+        let (before, history) = (self.seen(false), self.seen(fetch_state.stale_history));
         let likely = *self.outcome(self.address_hash(packet.word), history);
         let (mut entry, mut record) =
             if fetch_state.odd_start { (0, None) } else { self.btb.look_up(packet.word) };
@@ -290,11 +302,11 @@ impl Predictor {
         }
         let has_branch = kind == Kind::Branch || alone.is_none() && packet.kinds[0] == Kind::Branch;
         if !self.on_wrong_path && has_branch {
-            self.shift_history(before, likely);
+            self.shift_history(likely);
         }
         self.move_stack(kind, end);
         self.on_wrong_path |= has_no_target;
-        path.history = self.history[0];
+        path.history = self.seen(false);
         path.seen = if path.late { path.history } else { before };
         Prediction { path, cut, entry: overwrite, history }
     }
@@ -340,8 +352,8 @@ impl Predictor {
         let summary = known.wrong_paths.map(|both| &both[usize::from(taken)]);
         let refill = self.run_wrong_path((&path, summary), fetch_state, icache, code);
         self.history[0] = match kind {
-            Kind::Branch => history >> 1 | u8::from(taken) << 7,
-            _ => history,
+            Kind::Branch => u32::from(history) >> 1 | u32::from(taken) << 7,
+            _ => history.into(),
         };
         self.redirect();
         (Steer::Wrong, refill)
@@ -369,7 +381,7 @@ impl Predictor {
         code: &mut Banks,
     ) {
         if self.present {
-            let (packet, history) = (self.predecoder.packet_of(insn, code), self.history[0]);
+            let (packet, history) = (self.predecoder.packet_of(insn, code), self.seen(false));
             let path = match packet.is_plain() {
                 true => Path {
                     next: packet.word.wrapping_add(4),
@@ -385,7 +397,7 @@ impl Predictor {
                 true => self.fetch_wrong_path_cached::<true>(&mut walk, fetch_state, icache, code),
                 false => self.fetch_wrong_path(&mut walk, fetch_state, icache, code),
             };
-            self.history[0] = walk.history;
+            self.history[0] = walk.history.into();
         }
         self.redirect();
     }

@@ -45,7 +45,8 @@ impl From<&Path> for Walk {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct WrongPathSummary {
     /// Where it begins, as in [`Path`].
-    start: (u32, u16),
+    next: u32,
+    carry: u16,
     /// Whether it can do more than fetch from the branch's own line and from `line`: if its first
     /// branch is predicted not taken, and if taken.
     pub has_effects: [bool; 2],
@@ -139,7 +140,8 @@ impl Predictor {
     #[inline(always)]
     fn is_harmless(&mut self, path: &Path, summary: &WrongPathSummary, icache: &Cache) -> bool {
         let seen = if summary.fork_is_fresh { path.history } else { path.seen };
-        (summary.start == (path.next, path.carry))
+        (summary.next == path.next)
+            & (summary.carry == path.carry)
             & icache.surely_present(summary.line)
             & !summary.has_effects[usize::from(*self.outcome(summary.fork, seen))]
     }
@@ -153,10 +155,10 @@ impl Predictor {
         code: &Banks,
         read: &mut Vec<u32>,
     ) -> [WrongPathSummary; 2] {
-        let Control { packet, half, kind } = *control;
+        let Control { packet, kind, .. } = *control;
         let after = |bytes| packet.word.wrapping_add(bytes);
         let starts = match kind {
-            Kind::Branch => [Some((packet.targets[usize::from(half)], 0)), Some((after(4), packet.carry))],
+            Kind::Branch => [Some((control.target(), 0)), Some((after(4), packet.carry))],
             Kind::Jump | Kind::Call | Kind::Plain => [None; 2],
             Kind::Return | Kind::IndirectJump | Kind::IndirectCall => [None, Some((after(8), 0))],
         };
@@ -179,7 +181,7 @@ impl Predictor {
         code: &Banks,
         read: &mut Vec<u32>,
     ) -> WrongPathSummary {
-        let mut summary = WrongPathSummary { start, line: own_line, ..WrongPathSummary::default() };
+        let mut summary = WrongPathSummary { next: start.0, carry: start.1, line: own_line, ..WrongPathSummary::default() };
         // Each path with the words left to it, and its side of the first fork.
         let mut paths: Vec<(_, _, Option<bool>)> = vec![(start, words, None)];
         while let Some(((pc, carry), left, side)) = paths.pop() {
