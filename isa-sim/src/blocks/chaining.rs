@@ -34,28 +34,29 @@ fn leave_refilling<'a>(
 }
 
 /// Looks `to` up in the instruction cache. On a miss, fills the lines and returns its I-cache-miss
-/// variant, or `None` if the dispatcher must build that first.
+/// variant, or `None` if the dispatcher must build that first or it does not fit the budget.
 #[inline(always)]
 fn refill<'a>(
     guest: &mut GuestState,
     graph: &'a Graph,
     from: &BlockVersion,
-    to: &'a BlockVersion,
-) -> Option<&'a BlockVersion> {
+    (to, budget): (&'a BlockVersion, Budget),
+) -> Next<'a> {
     let tables = &mut guest.tables;
     let miss = tables.icache.misses(to.lines);
     if miss == [false; 2] {
-        return Some(to);
+        return Some((to, budget));
     }
     let miss_variant = graph
         .versions
         .get(to.miss_variant as usize)
         .filter(|miss_variant| miss_variant.miss == miss)?;
+    let budget = budget.spend(miss_variant.surcharge)?;
     tables.icache.fill_missed(to.lines, miss);
     if let Some(how) = miss_variant.starved {
         tables.predictor.starve(how, &from.control, to.pc);
     }
-    Some(miss_variant)
+    Some((miss_variant, budget))
 }
 
 /// Takes the edge's cost from the budget, and returns its target. `None` if the edge is not
@@ -68,9 +69,9 @@ fn chain<'a, const REFILL: bool>(
     edge: &Edge,
     budget: Budget,
 ) -> Next<'a> {
-    let (left, mut to) = (budget.spend(edge.cost)?, graph.versions.get(edge.version as usize)?);
+    let (mut left, mut to) = (budget.spend(edge.cost)?, graph.versions.get(edge.version as usize)?);
     if REFILL && graph.cached {
-        to = refill(guest, graph, from, to)?;
+        (to, left) = refill(guest, graph, from, (to, left))?;
     } else if graph.cached && !guest.tables.icache.surely_holds(to.lines) {
         return None;
     }
@@ -136,11 +137,11 @@ pub(super) fn computed<'a>(
         budget: Budget,
     ) -> Next<'a> {
         (graph.find(version.id, kind))
-            .and_then(|entry| chain::<true>(guest, graph, version, &entry.edge, budget))
+            .and_then(|(_, entry)| chain::<true>(guest, graph, version, &entry.edge, budget))
             .or_else(|| leave(graph, version, kind, budget))
     }
     (graph.find(version.id, kind))
-        .and_then(|entry| chain::<false>(guest, graph, version, &entry.edge, budget))
+        .and_then(|(_, entry)| chain::<false>(guest, graph, version, &entry.edge, budget))
         .or_else(|| slow(guest, graph, version, kind, budget))
 }
 
@@ -165,7 +166,7 @@ pub(super) fn replayed<'a>(
     kind: ExitKind,
     budget: Budget,
 ) -> Next<'a> {
-    let chained = graph.find(version.id, kind).and_then(|entry| {
+    let chained = graph.find(version.id, kind).and_then(|(_, entry)| {
         let next = chain::<false>(guest, graph, version, &entry.edge, budget)?;
         replay(guest, graph, entry.replay);
         Some(next)
@@ -240,9 +241,35 @@ pub(super) fn branch<'a, const TAKEN: bool>(
     resolve(guest, graph, version, (Kind::Branch, TAKEN, next), budget)
 }
 
-/// Takes the exit of a jump to `target`.
+/// Takes the exit of a `jalr` to `target`.
+#[inline(always)]
+pub(super) fn jalr<'a>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &BlockVersion,
+    target: u32,
+    budget: Budget,
+) -> Next<'a> {
+    match steer_jump(guest, version, target) {
+        Some(steer) => computed(guest, graph, version, ExitKind::jump(steer, target), budget),
+        None => resolve_jump(guest, graph, version, target, budget),
+    }
+}
+
+/// How fetch follows a jump, if there is no predictor or that has done its part.
+#[inline(always)]
+pub(super) fn steer_jump(guest: &mut GuestState, version: &BlockVersion, to: u32) -> Option<Steer> {
+    let BlockVersion { fast_path, control, fetch_state, predicted, .. } = version;
+    match predicted {
+        true => (guest.tables.predictor.predict_jump(fast_path, (control, fetch_state), to))
+            .then_some(Steer::Hit),
+        false => Some(Steer::Wrong),
+    }
+}
+
+/// As [`resolve`], for any jump.
 #[inline(never)]
-pub(super) fn jump<'a>(
+pub(super) fn resolve_jump<'a>(
     guest: &mut GuestState,
     graph: &'a Graph,
     version: &BlockVersion,
@@ -258,10 +285,7 @@ pub(super) fn jump<'a>(
         Kind::Return => resolve!(Kind::Return),
         Kind::Call => resolve!(Kind::Call),
         Kind::Jump => resolve!(Kind::Jump),
-        Kind::IndirectCall | Kind::IndirectJump => resolve!(version.control.kind),
-        // Without a predictor, only a `jalr` comes here.
-        Kind::Plain | Kind::Branch => {
-            computed(guest, graph, version, ExitKind::jump(Steer::Wrong, target), budget)
-        }
+        Kind::IndirectCall => resolve!(Kind::IndirectCall),
+        _ => resolve!(Kind::IndirectJump),
     }
 }

@@ -2,7 +2,7 @@
 
 use seq_macro::seq;
 
-use super::chaining::{self, Next, leave};
+use super::chaining::{self, Next, leave, steer_jump};
 use super::graph::{BlockVersion, Budget, Direct, Edge, ExitKind, Graph, Handler, Op};
 use crate::calls::{CallRecord, Linkage, SP};
 use crate::machine::guest_state::GuestState;
@@ -77,7 +77,7 @@ fn computed<const CACHED: bool>(
 ) {
     let entry = graph.find(version.id, ExitKind::jump(steer, target));
     match entry
-        .and_then(|entry| chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget))
+        .and_then(|(_, entry)| chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget))
     {
         Some((run, ops, version, left)) => run(guest, ops, graph, version, left),
         None => computed_slow(guest, steer, target, graph, version, budget),
@@ -170,7 +170,7 @@ fn resolve_jump(
     version: &BlockVersion,
     budget: Budget,
 ) {
-    let next = chaining::jump(guest, graph, version, target, budget);
+    let next = chaining::resolve_jump(guest, graph, version, target, budget);
     go(guest, graph, next);
 }
 
@@ -205,10 +205,7 @@ pub(super) fn jal<const CALLS: bool, const CACHED: bool>(
         return to_stepper(guest, ops, graph, version, budget);
     }
     guest.registers[usize::from(op.rd)] = version.fall_through;
-    if CACHED
-        && version.predicted
-        && !guest.tables.predictor.predict_jal(&version.fast_path, &version.control)
-    {
+    if CACHED && steer_jump(guest, version, version.target).is_none() {
         return resolve_jump(guest, version.target, graph, version, budget);
     }
     direct::<CACHED>(guest, graph, version, (Direct::Taken, op.imm), budget);
@@ -250,10 +247,9 @@ fn jalr<const LINKAGE: usize, const CACHED: bool>(
         };
     }
     guest.registers[usize::from(op.rd)] = version.fall_through;
-    if !CACHED || !version.predicted {
-        computed::<CACHED>(guest, graph, version, (Steer::Wrong, target), budget);
-    } else {
-        resolve_jump(guest, target, graph, version, budget);
+    match if CACHED { steer_jump(guest, version, target) } else { Some(Steer::Wrong) } {
+        Some(steer) => computed::<CACHED>(guest, graph, version, (steer, target), budget),
+        None => resolve_jump(guest, target, graph, version, budget),
     }
 }
 

@@ -34,9 +34,10 @@ pub(super) struct Op {
     pub index: u8,
 }
 
-/// The cycles that may still be spent in the upper half, and the instructions that have run in the
-/// lower. One addition and a test of the sign thus account for a block.
-#[derive(Clone, Copy)]
+/// In the upper half, the cycles that are left once the current block's last instruction has begun;
+/// in the lower, the instructions before the block. One addition and a test of the sign thus account
+/// for a block, and tell whether the next one fits.
+#[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub(super) struct Budget(i64);
 
@@ -44,11 +45,11 @@ impl Budget {
     /// The cost of an edge that must go through the dispatcher.
     const PROHIBITIVE: Self = Self(i64::MIN / 2);
 
-    pub const fn new(cycles: u32) -> Self {
+    pub const fn new(cycles: i32) -> Self {
         Self((cycles as i64) << 32)
     }
 
-    pub fn cost(cycles: u32, instructions: u8) -> Self {
+    pub fn cost(cycles: i32, instructions: u8) -> Self {
         Self(i64::from(instructions) - Self::new(cycles).0)
     }
 
@@ -57,8 +58,8 @@ impl Budget {
         Some(Self(self.0.wrapping_add(cost.0))).filter(|left| left.0 >= 0)
     }
 
-    pub fn cycles(self) -> u32 {
-        (self.0 >> 32) as u32
+    pub fn cycles(self) -> i32 {
+        (self.0 >> 32) as i32
     }
 
     pub fn instructions(self) -> u32 {
@@ -68,6 +69,7 @@ impl Budget {
 
 #[derive(Clone)]
 pub(super) struct Edge {
+    /// Its cycles, and what the span of its target has beyond that of its source.
     pub cost: Budget,
     /// How often it was followed since this count was last added to the machine's counters.
     pub count: Cell<u32>,
@@ -200,6 +202,10 @@ pub(super) struct BlockVersion {
     /// The key and the hash of [`ExitKind::usual_jump`].
     pub jump_key: u64,
     pub jump_hash: u32,
+    /// The cycles from entry until its last instruction begins.
+    pub span: i32,
+    /// For an I-cache-miss variant, what its span has beyond that of the usual version.
+    pub surcharge: Budget,
     pub first_op: u32,
     pub pc: u32,
     /// The last instruction's address, the one after it, and where it branches to.
@@ -271,13 +277,14 @@ pub(super) struct Exit {
 
 /// The table of computed edges has this many slots at first, and grows up to a slot for each value
 /// of a hash's upper bits.
-const FIRST_SLOTS: usize = 1 << 10;
+pub(super) const FIRST_SLOTS: usize = 1 << 10;
 pub(super) const SLOT_BITS: u32 = 16;
 /// The odd multipliers that hash the two halves of a key.
 pub(super) const SPREAD: [u32; 2] = [0x85eb_ca6b, 0x9e37_79b1];
 
 /// An edge that is found by its [`ExitKind::key`].
 #[derive(Clone, Default)]
+#[repr(align(32))]
 pub(super) struct Computed {
     pub key: u64,
     /// The first operation of its target.
@@ -307,12 +314,13 @@ pub(super) struct Graph {
     /// The instructions whose operations need all of their fields, and the steps of sequences.
     pub whole: Vec<Insn>,
     pub replays: Vec<Replay>,
-    /// The computed edges, in a direct-mapped hash table whose size is a power of two.
+    /// The computed edges, in a hash table whose size is a power of two. Each is in its slot or in
+    /// the other of that pair.
     pub computed: Vec<Computed>,
     pub exit: Cell<Option<Exit>>,
     /// Cycles that were removed from the budget without being spent, to bound the host's stack when
     /// compiled code goes on in handlers.
-    pub withheld: Cell<u32>,
+    pub withheld: Cell<i32>,
     /// The cycle in which the budget runs out, and the instructions before it was given.
     pub origin: (Cycle, u64),
     /// The version of the exit lacks this sibling.
@@ -342,11 +350,11 @@ impl Graph {
         }
     }
 
-    /// The cycle and the count of instructions at the start of a block that has this budget.
+    /// The cycle and the count of instructions at the start of a version that has this budget.
     #[inline(always)]
-    pub fn now(&self, budget: Budget) -> (Cycle, u64) {
-        let left = self.withheld.get() + budget.cycles();
-        (self.origin.0 - u64::from(left), self.origin.1 + u64::from(budget.instructions()))
+    pub fn now(&self, version: &BlockVersion, budget: Budget) -> (Cycle, u64) {
+        let left = self.withheld.get() + budget.cycles() + version.span;
+        (self.origin.0.wrapping_sub(left as u64), self.origin.1 + u64::from(budget.instructions()))
     }
 
     #[inline(always)]
@@ -354,10 +362,11 @@ impl Graph {
         (hash >> (32 - SLOT_BITS)) as usize & self.computed.len().wrapping_sub(1)
     }
 
-    /// The computed edge for an exit of a version, unless another has taken its slot.
+    /// The computed edge for an exit of a version, and its slot, unless another has taken that.
     #[inline(always)]
-    pub fn find(&self, version: u32, kind: ExitKind) -> Option<&Computed> {
+    pub fn find(&self, version: u32, kind: ExitKind) -> Option<(usize, &Computed)> {
         let (key, hash) = kind.key(version)?;
-        self.computed.get(self.slot(hash)).filter(|entry| entry.key == key)
+        let at = |slot: usize| Some((slot, self.computed.get(slot).filter(|it| it.key == key)?));
+        at(self.slot(hash)).or_else(|| at(self.slot(hash) ^ 1))
     }
 }

@@ -15,7 +15,7 @@ mod system;
 mod translate;
 
 use self::cache::{BlockCache, VersionInfo};
-use self::graph::{Budget, ExitKind, Op};
+use self::graph::{BlockVersion, Budget, ExitKind, Op};
 use self::jit::Jit;
 use crate::calls::{Linkage, SP};
 use crate::machine::coverage::Code;
@@ -24,9 +24,9 @@ use crate::{Cycle, Engine, Machine};
 
 /// Blocks call each other for this many cycles at most. Rust does not promise to turn those
 /// calls into jumps, and this bounds the stack where it does not.
-const CHAIN_CYCLES: u64 = if cfg!(debug_assertions) { 256 } else { 4096 };
+const CHAIN_CYCLES: i32 = if cfg!(debug_assertions) { 256 } else { 4096 };
 /// Compiled code needs no stack, and may run for longer.
-const COMPILED_CYCLES: u64 = 1 << 17;
+const COMPILED_CYCLES: i32 = 1 << 17;
 /// Translations that last fewer instructions than this were not worth making.
 const MIN_LIFETIME: u64 = 1 << 16;
 /// A cache that has filled up was worth it only if its operations ran this often on average, since
@@ -147,12 +147,13 @@ impl Blocks {
             if miss != [false; 2] {
                 version = cache.miss_variant(machine, version, miss);
             }
-            let VersionInfo { span, first_op, .. } = cache.infos[version as usize];
+            let BlockVersion { span, first_op, .. } = cache.graph.versions[version as usize];
             let room = machine.schedule.deadline.saturating_sub(machine.now);
+            let spare = room.min(i32::MAX as u64) as i32 - 1 - span;
             let Some(first) = first.filter(|_| !cache.is_full()) else {
                 return machine.timing.pipeline.restore(key.state);
             };
-            let is_cut_short = room <= span.into();
+            let is_cut_short = spare < 0;
             if is_cut_short {
                 self.near_deadline = machine.schedule.deadline;
                 if !cache.prefix(machine, version, &mut self.prefix) {
@@ -165,15 +166,14 @@ impl Blocks {
             if miss != [false; 2] {
                 machine.refill(&first, miss, cache.graph.versions[version as usize].starved);
             }
-            // Any block that is entered within this budget ends before the deadline.
-            let safe = room.saturating_sub(u64::from(cache.longest_span) + 1);
             let is_due = |jit: &Jit| jit.is_due(machine.instructions, cache.blocks.len());
             if cache.graph.jit.as_ref().is_some_and(is_due) {
                 jit::compile_hot_blocks(cache, machine);
             }
             let is_compiled = cache.graph.versions[version as usize].code != 0;
-            let cycles = safe.min(if is_compiled { COMPILED_CYCLES } else { CHAIN_CYCLES }) as u32;
-            cache.graph.origin = (machine.now + u64::from(cycles), machine.instructions);
+            let cycles = spare.min(if is_compiled { COMPILED_CYCLES } else { CHAIN_CYCLES });
+            cache.graph.origin =
+                (machine.now.wrapping_add((cycles + span) as u64), machine.instructions);
             let graph = &cache.graph;
             let ops = if is_cut_short { &self.prefix } else { &graph.ops[first_op as usize..] };
             (ops[0].run)(
@@ -184,19 +184,18 @@ impl Blocks {
                 Budget::new(cycles),
             );
             let Some(exit) = graph.exit.take() else { unreachable!("every block ends in an exit") };
-
-            let cycles = cycles - graph.withheld.take();
+            let (began, instructions) = graph.now(&graph.versions[exit.version as usize], exit.budget);
+            graph.withheld.set(0);
 
             cache.latest = exit.version;
             if let Some(place) = graph.wanted.take() {
                 cache.build_sibling(machine, exit.version, place);
             }
             let id = cache.link(machine, exit.version, exit.kind);
-            cache.count_execution(id, &mut machine.counters);
+            cache.count_execution(id);
             let link = &cache.links[id as usize];
-            machine.now += u64::from(cycles - exit.budget.cycles() + link.cycles);
-            machine.instructions +=
-                u64::from(exit.budget.instructions()) + u64::from(link.instructions);
+            machine.now = began + u64::from(link.cycles);
+            machine.instructions = instructions + u64::from(link.instructions);
             machine.hart.pc = link.next_pc;
             if cache.graph.ends_call.take() {
                 let sp = machine.guest.get(SP);

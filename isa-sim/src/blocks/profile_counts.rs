@@ -17,8 +17,6 @@ pub(super) struct LinkProfile {
     pub transfer: Option<Transfer>,
     /// It is in its function's list of links.
     pub listed: bool,
-    /// Executions that the profile has counted, and the machine's counters have not.
-    pub unsynced: u32,
 }
 
 #[derive(Clone)]
@@ -134,7 +132,7 @@ mod tests {
     #[test]
     fn counts_add_up_beyond_32_bits() {
         let entry =
-            LinkProfile { function: 0, block_path: 1, transfer: None, listed: false, unsynced: 0 };
+            LinkProfile { function: 0, block_path: 1, transfer: None, listed: false };
         let mut counts = ProfileCounts::default();
         counts.reopen(0, 7, Vec::new());
         (0..3).for_each(|_| counts.add_executions(&entry, u32::MAX - 1));

@@ -8,7 +8,6 @@ use super::chaining::{self, Next, leave};
 use super::graph::{BlockVersion, Budget, ExitKind, Graph, Place};
 use crate::calls::{OpenedBy, RA, SP};
 use crate::machine::guest_state::GuestState;
-use crate::timing::Steer;
 
 /// The sibling for the event at one end of a block. The dispatcher builds one that is missing.
 #[inline(always)]
@@ -51,7 +50,7 @@ pub(super) fn at_start<'a>(
     version: &'a BlockVersion,
     budget: Budget,
 ) -> Next<'a> {
-    let now = graph.now(budget);
+    let now = graph.now(version, budget);
     let next = match graph.events[version.id as usize].entered {
         Some(region) => {
             let how = OpenedBy::Call { ra: guest.get(RA) & !1 };
@@ -72,7 +71,7 @@ pub(super) fn begin_mark<'a>(
     version: &'a BlockVersion,
     budget: Budget,
 ) -> Next<'a> {
-    let (events, (cycle, instructions)) = (&graph.events[version.id as usize], graph.now(budget));
+    let (events, (cycle, instructions)) = (&graph.events[version.id as usize], graph.now(version, budget));
     let (how, now) =
         (OpenedBy::Mark { pc: version.last_pc }, (cycle + u64::from(events.cycles), instructions));
     if events.marked.is_none() {
@@ -107,12 +106,9 @@ pub(super) fn end_call<'a>(
     target: u32,
     budget: Budget,
 ) -> Next<'a> {
-    let next = match version.predicted {
-        true => chaining::jump(guest, graph, version, target, budget),
-        false => chaining::computed(guest, graph, version, ExitKind::jump(Steer::Wrong, target), budget),
-    };
+    let next = chaining::jalr(guest, graph, version, target, budget);
     match next {
-        Some((_, left)) => guest.calls.end_inline(guest.get(SP), graph.now(left).0),
+        Some((to, left)) => guest.calls.end_inline(guest.get(SP), graph.now(to, left).0),
         // Only the dispatcher knows what this edge costs.
         None => graph.ends_call.set(true),
     }

@@ -30,7 +30,7 @@ pub(super) fn run(
             (guest.gates.csrs & bit != 0).then_some(())?;
             if csr::is_counting(insn.imm) {
                 // Such a read is the first instruction of its block.
-                let (cycle, instructions) = graph.now(budget);
+                let (cycle, instructions) = graph.now(version, budget);
                 let cycle = cycle + u64::from(graph.events[version.id as usize].first_cycles);
                 guest.csrs.count(insn.imm, cycle, instructions - guest.gates.assumed_instructions)
             } else {
@@ -136,7 +136,7 @@ pub(super) fn sequence<'a>(
     }
     Some(match ending {
         Some(sibling) => regions::end_call(guest, graph, sibling, target, budget),
-        None if last.is_control() => chaining::jump(guest, graph, version, target, budget),
+        None if last.is_control() => chaining::jalr(guest, graph, version, target, budget),
         None => Some((version, budget)),
     })
 }

@@ -146,10 +146,10 @@ impl BlockCache {
             last: block.insns.len().saturating_sub(1) as u8,
             ..Events::default()
         };
-        let (mut counters, mut span) = (Counters::default(), 0);
+        let mut counters = Counters::default();
         machine.timing.pipeline.restore(state);
         for (insn, index) in block.insns.iter().zip(0..) {
-            span = counters.cycles() as u32;
+            version.span = counters.cycles() as i32;
             let fetch_miss = miss.map(|half| half && index == 0);
             let mut facts = Facts { fetch_miss, ..usual(machine, insn) };
             let (overlaps, dependencies) = (block.overlaps.always.at(index), &mut self.dependencies);
@@ -187,12 +187,9 @@ impl BlockCache {
         }
         version.starvation = BlockVersion::starvation(version.starved);
         version.needs_checks = version.unwritten.meets(block.unchecked);
-        self.longest_span = self.longest_span.max(span);
         self.infos.push(VersionInfo {
             block: block_id,
             key,
-            first_op,
-            span,
             is_entry: entered.is_some(),
             first,
             function: machine.probes.profile.as_ref().map_or(0, |it| it.functions().index(pc)),
@@ -279,7 +276,6 @@ impl BlockCache {
             block_path: self.profile_counts.block_path(info.function, block_path),
             transfer: insns.last().and_then(|last| profile.transfer(last, next_pc)),
             listed: false,
-            unsynced: 0,
         });
         self.links.push(Link {
             from,
@@ -299,6 +295,7 @@ impl BlockCache {
             chained: false,
             listed: false,
             executions: 0,
+            unsynced: 0,
         });
         let id = self.links.len() as u32 - 1;
         match kind {

@@ -3,7 +3,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{BlockCache, Link, VersionInfo};
+use super::{BlockCache, Link};
 use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS};
 use crate::blocks::profile_counts::Listed;
 use crate::calls::Linkage;
@@ -26,7 +26,14 @@ impl Graph {
     fn edge(&self, from: u32, kind: ExitKind) -> Option<&Edge> {
         match kind {
             ExitKind::Direct(kind) => Some(&self.versions[from as usize].edges[kind as usize]),
-            _ => self.find(from, kind).map(|it| &it.edge),
+            _ => self.find(from, kind).map(|(_, it)| &it.edge),
+        }
+    }
+
+    fn edge_mut(&mut self, from: u32, kind: ExitKind) -> Option<&mut Edge> {
+        match kind {
+            ExitKind::Direct(kind) => Some(&mut self.versions[from as usize].edges[kind as usize]),
+            _ => self.find(from, kind).map(|(at, _)| at).map(|at| &mut self.computed[at].edge),
         }
     }
 }
@@ -53,49 +60,33 @@ impl BlockCache {
             if !returns || link.instructions >= 12 {
                 let lately = edge.map_or(0, |edge| edge.count.get());
                 runs[self.infos[link.from as usize].block as usize] +=
-                    link.executions + u64::from(lately + entry.map_or(0, |entry| entry.unsynced));
+                    link.executions + u64::from(lately);
             }
         }
         runs
     }
 
-    fn edge(&mut self, id: u32) -> Option<&mut Edge> {
+    /// Moves the count on a link's edge to the link, and returns whether there was any.
+    #[inline]
+    pub(super) fn collect(&mut self, id: u32) -> bool {
         let Link { from, kind, .. } = self.links[id as usize];
-        match kind {
-            ExitKind::Direct(kind) => {
-                Some(&mut self.graph.versions[from as usize].edges[kind as usize])
-            }
-            _ => {
-                let (key, hash) = kind.key(from)?;
-                let index = self.graph.slot(hash);
-                let entry = &mut self.graph.computed[index];
-                (entry.key == key).then_some(&mut entry.edge)
-            }
-        }
-    }
-
-    /// Adds the executions of a link to the counters, and returns whether there were any.
-    pub(super) fn collect(&mut self, id: u32, counters: &mut Counters) -> bool {
-        let count = self.edge(id).map_or(0, |edge| edge.count.take());
+        let count = self.graph.edge(from, kind).map_or(0, |edge| edge.count.take());
         if count > 0 {
-            self.add_executions(id, count, counters);
+            self.add_executions(id, count);
         }
-        let link = &mut self.links[id as usize];
-        let unsynced = link.entry.as_mut().map_or(0, |it| std::mem::take(&mut it.unsynced));
-        if unsynced > 0 {
-            self.add_to_counters(id, unsynced, counters);
-        }
-        count > 0 || unsynced > 0
+        count > 0
     }
 
     #[inline]
-    fn add_executions(&mut self, id: u32, count: u32, counters: &mut Counters) {
+    fn add_executions(&mut self, id: u32, count: u32) {
         let link = &mut self.links[id as usize];
-        link.executions += u64::from(count);
+        if link.unsynced == 0 {
+            self.pending.push(id);
+        }
+        (link.executions, link.unsynced) = (link.executions + u64::from(count), link.unsynced + count);
         if let Some(entry) = &link.entry {
             self.profile_counts.add_executions(entry, count);
         }
-        self.add_to_counters(id, count, counters);
     }
 
     #[inline]
@@ -125,19 +116,12 @@ impl BlockCache {
         let function = self.infos[version as usize].function;
         if let Some(mut links) = self.profile_counts.close(function, path) {
             links.retain_mut(|Listed { link: id, idle }| {
-                let count = self.edge(*id).map_or(0, |edge| edge.count.take());
-                *idle = if count == 0 { *idle + 1 } else { 0 };
-                if (1..MAX_IDLE).contains(idle) {
-                    return true;
-                }
-                if let Some(entry) = &mut self.links[*id as usize].entry {
-                    (entry.unsynced, entry.listed) = (entry.unsynced + count, count > 0);
-                    self.profile_counts.add_executions(entry, count);
-                }
-                if count == 0 {
+                *idle = if self.collect(*id) { 0 } else { *idle + 1 };
+                if *idle == MAX_IDLE {
                     self.unchain(*id);
+                    self.links[*id as usize].entry.iter_mut().for_each(|it| it.listed = false);
                 }
-                count > 0
+                *idle < MAX_IDLE
             });
             self.profile_counts.reopen(function, path, links);
         }
@@ -145,13 +129,11 @@ impl BlockCache {
 
     /// Counts one execution of a link.
     #[inline]
-    pub fn count_execution(&mut self, id: u32, counters: &mut Counters) {
+    pub fn count_execution(&mut self, id: u32) {
         let link = &self.links[id as usize];
-        match link.kind {
-            ExitKind::Direct(kind) if link.chained => {
-                *self.graph.versions[link.from as usize].edges[kind as usize].count.get_mut() += 1;
-            }
-            _ => self.add_executions(id, 1, counters),
+        match link.chained.then(|| self.graph.edge(link.from, link.kind)).flatten() {
+            Some(edge) => edge.count.set(edge.count.get() + 1),
+            None => self.add_executions(id, 1),
         }
     }
 
@@ -159,33 +141,30 @@ impl BlockCache {
     pub fn chain(&mut self, machine: &mut Machine, id: u32, to: u32) {
         let Link { from, kind, cycles, instructions, chained, replay, .. } =
             self.links[id as usize];
-        if chained && matches!(kind, ExitKind::Direct(_)) {
-            return;
-        }
-        let VersionInfo { first, first_op, .. } = self.infos[to as usize];
         // An empty block begins with an instruction that may fault. The dispatcher must see the
         // jump to it, so that the fault can name its source.
-        if first.is_none() || self.hides_source(machine, id, to) {
+        if chained && self.graph.edge(from, kind).is_some()
+            || self.infos[to as usize].first.is_none()
+            || self.hides_source(machine, id, to)
+        {
             return;
         }
+        let BlockVersion { first_op, span, .. } = self.graph.versions[to as usize];
         if let Some((key, hash)) = kind.key(from) {
-            self.make_room(&mut machine.counters);
-            let index = self.graph.slot(hash);
-            if let Some(owner) = self.slot_owners.insert(index, id) {
-                self.collect(owner, &mut machine.counters);
-            }
-            let entry = &mut self.graph.computed[index];
+            let slot = self.take_slot(id, hash);
+            let entry = &mut self.graph.computed[slot];
             (entry.key, entry.op, entry.replay) = (key, first_op, replay.unwrap_or(0));
         } else {
             let straight = matches!(kind, ExitKind::Direct(kind) if !kind.is_taken());
-            let close = self.blocks[self.infos[from as usize].block as usize].first_op
-                + u32::from(instructions);
+            let source = &mut self.graph.versions[from as usize];
+            let close = source.first_op + u32::from(instructions);
             self.graph.ops[(close - u32::from(!straight)) as usize].imm = first_op;
             if kind == ExitKind::Direct(Direct::Taken) {
-                self.graph.versions[from as usize].loops = to == from;
+                source.loops = to == from;
             }
         }
-        if let Some(edge) = self.edge(id) {
+        let cycles = cycles as i32 + span - self.graph.versions[from as usize].span;
+        if let Some(edge) = self.graph.edge_mut(from, kind) {
             (edge.cost, edge.version) = (Budget::cost(cycles, instructions), to);
         }
         let link = &mut self.links[id as usize];
@@ -199,16 +178,26 @@ impl BlockCache {
         }
     }
 
-    /// Keeps the table of computed edges sparse, so that few share a slot. It begins anew when it
-    /// grows.
-    fn make_room(&mut self, counters: &mut Counters) {
+    /// A slot for a link's computed edge. The table is kept sparse, and begins anew when it grows.
+    fn take_slot(&mut self, id: u32, hash: u32) -> usize {
         let slots = self.graph.computed.len();
-        if self.slot_owners.len() > slots / 8 && slots < 1 << SLOT_BITS {
-            for owner in std::mem::take(&mut self.slot_owners).into_values() {
-                self.collect(owner, counters);
-            }
-            self.graph.computed = vec![Computed::default(); 4 * slots];
+        if self.taken_slots > slots / 4 && slots < 1 << SLOT_BITS {
+            let owners = std::mem::replace(&mut self.slot_owners, vec![None; 4 * slots]);
+            owners.into_iter().flatten().for_each(|owner| _ = self.collect(owner));
+            (self.graph.computed, self.taken_slots) = (vec![Computed::default(); 4 * slots], 0);
         }
+        // Its own slot, or a vacant one, or that of the link that was taken less often.
+        let worth = |&slot: &usize| match self.slot_owners[slot] {
+            Some(owner) if owner == id => None,
+            Some(owner) => Some(1 + self.links[owner as usize].executions),
+            None => Some(0),
+        };
+        let slot = std::cmp::min_by_key(self.graph.slot(hash), self.graph.slot(hash) ^ 1, worth);
+        match self.slot_owners[slot].replace(id) {
+            Some(owner) => _ = self.collect(owner),
+            None => self.taken_slots += 1,
+        }
+        slot
     }
 
     /// Whether the link leads to the entry of a measured function, and is no call of it, or may not
@@ -222,15 +211,15 @@ impl BlockCache {
     }
 
     pub(super) fn unchain(&mut self, id: u32) {
-        self.links[id as usize].chained = false;
-        self.edge(id).map(std::mem::take);
+        let link = &mut self.links[id as usize];
+        link.chained = false;
+        self.graph.edge_mut(link.from, link.kind).map(std::mem::take);
     }
 
     /// Adds the counts of all edges to the counters. Edges that have long been idle are unchained,
     /// so that the work stays in proportion to the code that runs.
     pub fn sync_counters(&mut self, machine: &mut Machine) {
-        let (mut chained, is_profiled) =
-            (std::mem::take(&mut self.chained), machine.probes.profile.is_some());
+        let mut chained = std::mem::take(&mut self.chained);
         for list in &mut chained {
             // No branch depends on a count here, so the host can wait for many at once.
             for it in list.iter_mut() {
@@ -238,8 +227,8 @@ impl BlockCache {
                 it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
             }
             list.retain_mut(|Chained { link, idle, .. }| {
-                if (*idle == 0 || is_profiled) && self.collect(*link, &mut machine.counters) {
-                    *idle = 0;
+                if *idle == 0 {
+                    self.collect(*link);
                 } else if *idle == MAX_IDLE {
                     self.unchain(*link);
                     self.links[*link as usize].listed = false;
@@ -248,6 +237,10 @@ impl BlockCache {
             });
         }
         self.chained = chained;
+        while let Some(id) = self.pending.pop() {
+            let count = std::mem::take(&mut self.links[id as usize].unsynced);
+            self.add_to_counters(id, count, &mut machine.counters);
+        }
         self.contexts.hand_over(&mut machine.guest.calls.regions);
         machine.timing.usage.add(std::mem::take(&mut self.feature_cycles));
     }

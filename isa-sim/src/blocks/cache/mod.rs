@@ -12,7 +12,7 @@ use self::contexts::{Contexts, OUTSIDE};
 use self::counts::Chained;
 use self::prefixes::Prefixes;
 use self::rewrites::Dependencies;
-use super::graph::{ExitKind, Graph};
+use super::graph::{Budget, ExitKind, FIRST_SLOTS, Graph};
 use super::jit::Jit;
 use super::profile_counts::{LinkProfile, ProfileCounts};
 use super::translate::Block;
@@ -50,9 +50,6 @@ pub(super) struct VersionKey {
 pub(super) struct VersionInfo {
     block: u32,
     pub key: VersionKey,
-    pub first_op: u32,
-    /// The cycles from entry until its last instruction begins.
-    pub span: u32,
     pub first: Option<Insn>,
     /// A measured function begins with it.
     pub is_entry: bool,
@@ -92,6 +89,8 @@ pub(super) struct Link {
     listed: bool,
     /// How often it was taken, without the count that is still in its edge.
     executions: u64,
+    /// How many of those the machine's counters lack.
+    unsynced: u32,
     /// `None` without a profile.
     pub entry: Option<LinkProfile>,
 }
@@ -112,11 +111,12 @@ pub(super) struct BlockCache {
     /// The links that may have counts to collect: computed ones, and direct ones.
     chained: [Vec<Chained>; 2],
     /// The link whose edge is in each slot of the graph's computed edges.
-    slot_owners: FxHashMap<usize, u32>,
+    slot_owners: Vec<Option<u32>>,
+    taken_slots: usize,
+    /// The links that have unsynced executions.
+    pending: Vec<u32>,
     /// By version.
     prefixes: FxHashMap<u32, Prefixes>,
-    /// The greatest span of any version.
-    pub longest_span: u32,
     pub profile_counts: ProfileCounts,
     /// The code of the links whose executions were counted, if anyone asks: once alone, and once
     /// with each inline region that was open.
@@ -147,8 +147,9 @@ impl BlockCache {
             link_ids: FxHashMap::default(),
             chained: Default::default(),
             prefixes: FxHashMap::default(),
-            slot_owners: FxHashMap::default(),
-            longest_span: 0,
+            slot_owners: vec![None; FIRST_SLOTS],
+            taken_slots: 0,
+            pending: Vec::new(),
             profile_counts: ProfileCounts::default(),
             ran: None,
             latest: 0,
@@ -235,7 +236,10 @@ impl BlockCache {
     pub fn miss_variant(&mut self, machine: &mut Machine, id: u32, miss: [bool; 2]) -> u32 {
         let miss_variant =
             self.version_for(machine, VersionKey { miss, ..self.infos[id as usize].key });
-        self.graph.versions[id as usize].miss_variant = miss_variant;
+        let versions = &mut self.graph.versions;
+        versions[id as usize].miss_variant = miss_variant;
+        let longer = versions[miss_variant as usize].span - versions[id as usize].span;
+        versions[miss_variant as usize].surcharge = Budget::cost(longer, 0);
         miss_variant
     }
 

@@ -48,14 +48,14 @@ impl BlockCache {
                 if self.blocks[block as usize].incoming.is_none() {
                     return false;
                 }
-                self.drop_block(machine, block);
+                self.drop_block(block);
             }
         }
         true
     }
 
     /// Makes a block unreachable. Its memory stays in use until the cache is flushed.
-    fn drop_block(&mut self, machine: &mut Machine, id: u32) {
+    fn drop_block(&mut self, id: u32) {
         let block = &mut self.blocks[id as usize];
         if self.block_ids.get(&(block.pc, block.domain)) != Some(&id) {
             return;
@@ -67,7 +67,7 @@ impl BlockCache {
             key.domain = u32::MAX;
         }
         for link in block.incoming.as_mut().map(std::mem::take).unwrap_or_default() {
-            self.collect(link, &mut machine.counters);
+            self.collect(link);
             self.unchain(link);
             let link = &mut self.links[link as usize];
             link.to = None;

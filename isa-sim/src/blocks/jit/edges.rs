@@ -7,7 +7,7 @@ use super::helpers::Helper;
 use super::layout::{self, *};
 use super::routines::Routine;
 use crate::Ext;
-use crate::blocks::graph::{Direct, ExitKind, SPREAD};
+use crate::blocks::graph::{Computed, Direct, ExitKind, SPREAD};
 use crate::blocks::translate::Block;
 use crate::calls::Linkage;
 use crate::instruction::Insn;
@@ -231,7 +231,17 @@ impl Emitter<'_> {
     /// Follows a computed edge of this kind, with the lower half of its key in `ecx`. That is the
     /// target, unless `pc` is.
     pub fn chain_computed(&mut self, (kind, helper): (ExitKind, Helper), pc: Option<u32>) {
-        let slow = self.label();
+        let (slow, found) = (self.label(), self.label());
+        let other_slot = self.cold(move |this| {
+            asm!(this
+                ; sub rdx, [BYTE rsp + COMPUTED_EDGES]
+                ; xor edx, size_of::<Computed>() as i32
+                ; add rdx, [BYTE rsp + COMPUTED_EDGES]
+                ; cmp rax, [BYTE rdx + KEY]
+                ; je =>found
+                ; jmp =>slow
+            );
+        });
         let over_budget = self.cold(move |this| {
             asm!(this; sub r14, [BYTE rdx + COMPUTED_EDGE + COST]; =>slow);
             this.call_and_go(helper, pc);
@@ -261,7 +271,8 @@ impl Emitter<'_> {
             ; add rdx, [BYTE rsp + COMPUTED_EDGES]
             ; or rax, rcx
             ; cmp rax, [BYTE rdx + KEY]
-            ; jne =>slow
+            ; jne =>other_slot
+            ; =>found
             ; add r14, [BYTE rdx + COMPUTED_EDGE + COST]
             ; js =>over_budget
             ; inc DWORD [BYTE rdx + COMPUTED_EDGE + COUNT]

@@ -89,7 +89,7 @@ helpers!(|guest, graph, version, budget, arg| {
     Jump => chaining::resolve(guest, graph, version, (Kind::Jump, true, version.control.target()), budget),
     Call => chaining::resolve(guest, graph, version, (Kind::Call, true, version.control.target()), budget),
     Return => chaining::resolve(guest, graph, version, (Kind::Return, true, arg), budget),
-    Indirect => chaining::jump(guest, graph, version, arg, budget),
+    Indirect => chaining::resolve_jump(guest, graph, version, arg, budget),
 });
 
 #[inline(always)]

@@ -85,6 +85,7 @@ offsets!(BlockVersion as i32 {
     JUMP_HASH = jump_hash: u32,
     JUMP_KEY = jump_key: u64,
     EXPOSED = exposed: u64,
+    SURCHARGE = surcharge: Budget,
     NEXT_MISS_VARIANTS = next_miss_variants: [Cell<u32>; 2],
     SUMMARIES = wrong_paths: [WrongPathSummary; 2],
 });

@@ -212,7 +212,7 @@ fn enter(guest: &mut GuestState, _: &[Op], graph: &Graph, version: &BlockVersion
     };
     let next =
         Next::from(arena.run(guest, graph, version, budget)).and_then(|(version, budget)| {
-            let excess = budget.cycles().saturating_sub(CHAIN_CYCLES as u32);
+            let excess = (budget.cycles() - CHAIN_CYCLES).max(0);
             graph.withheld.set(graph.withheld.get() + excess);
             Some((version, budget.spend(Budget::cost(excess, 0))?))
         });

@@ -15,7 +15,8 @@ impl Emitter<'_> {
     /// The routine for an edge to an instruction of which only the line in `ecx` may be missing:
     /// its first, or else its `second`.
     pub fn refill(&mut self, kind: Direct, second: bool) {
-        let (edge, (over_budget, slow)) = (layout::edge(kind), self.edge_slow_paths(kind));
+        let (edge, (paid, slow)) = (layout::edge(kind), self.edge_slow_paths(kind));
+        let over_budget = self.cold(move |this| asm!(this; sub r14, [rax + SURCHARGE]; jmp =>paid));
         let (fill, cache) = (self.label(), self.tables.icache.geometry());
         let ways = cache.ways as i32;
         asm!(self
@@ -53,6 +54,7 @@ impl Emitter<'_> {
         }
         asm!(self
             ; add r14, [BYTE r15 + edge + COST]
+            ; add r14, [rax + SURCHARGE]
             ; js =>over_budget
             ; inc DWORD [BYTE r15 + edge + COUNT]
             ; mov r15, rax

@@ -1,4 +1,4 @@
-//! The one case that blocks do not ask [`Predictor::resolve`] about: a branch or `jal` that is
+//! The one case that blocks do not ask [`Predictor::resolve`] about: a branch or jump that is
 //! predicted correctly, with no bubble.
 
 use super::btb::{self, BtbRecord};
@@ -69,15 +69,28 @@ impl Predictor {
         true
     }
 
-    /// The same for a `jal`.
+    /// The same for a jump to `target`.
     #[inline(always)]
-    pub fn predict_jal(&mut self, fast_path: &FastPath, control: &Control) -> bool {
-        let (entry, record) = self.btb.peek(fast_path.slot);
-        if record != fast_path.record || self.on_wrong_path {
-            return false;
+    pub fn predict_jump(
+        &mut self,
+        fast_path: &FastPath,
+        (control, fetch_state): (&Control, &FetchState),
+        target: u32,
+    ) -> bool {
+        let ((entry, record), kind) = (self.btb.peek(fast_path.slot), control.kind);
+        let is_right = match kind {
+            Kind::Return => {
+                record == BtbRecord::new(control.end(), kind, record.target())
+                    && !fetch_state.stale_stack
+                    && self.returns.peek() == Some(target)
+            }
+            _ => record == BtbRecord::new(control.end(), kind, target),
+        };
+        let hits = is_right && fetch_state.misread >> control.half & 1 == 0 && !self.on_wrong_path;
+        if hits {
+            self.btb.touch(entry);
+            self.move_stack(kind, control.end());
         }
-        self.btb.touch(entry);
-        self.move_stack(control.kind, control.end());
-        true
+        hits
     }
 }
