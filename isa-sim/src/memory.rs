@@ -339,10 +339,10 @@ impl Banks {
     }
 
     /// Changes the tags of `bytes` bytes from `address`, as far as they lie in memory.
-    pub fn change_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) {
-        for bank in self.others.iter_mut().chain([&mut self.main]) {
-            bank.change_tags(address, bytes, &change);
-        }
+    #[inline]
+    pub fn change_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8 + Copy) {
+        self.main.change_tags(address, bytes, change);
+        self.others.iter_mut().for_each(|bank| bank.change_tags(address, bytes, change));
     }
 
     /// Spares the first store to each whole word among these bytes the slow path.

@@ -4,7 +4,7 @@
 use super::graph::{BlockVersion, Budget, Direct, Edge, Exit, ExitKind, Graph};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
-use crate::timing::predictor::{Kind, Known};
+use crate::timing::predictor::{Alone, Kind, Known};
 
 /// The block version to run next, and the remaining budget. `None` returns to the dispatcher, with
 /// the reason in [`Graph::exit`].
@@ -185,7 +185,7 @@ pub(super) fn resolve<'a>(
     budget: Budget,
 ) -> Next<'a> {
     #[inline(never)]
-    fn in_shared_word<'a>(
+    fn in_general<'a>(
         guest: &mut GuestState,
         graph: &'a Graph,
         version: &BlockVersion,
@@ -194,9 +194,14 @@ pub(super) fn resolve<'a>(
     ) -> Next<'a> {
         resolve_as(guest, graph, version, (None, taken, next), budget)
     }
-    match version.fast_path.shared {
-        true => in_shared_word(guest, graph, version, (taken, next), budget),
-        false => resolve_as(guest, graph, version, (Some(kind), taken, next), budget),
+    let BlockVersion { fast_path, control, fetch_state, .. } = version;
+    match guest.tables.predictor.alone(fast_path, (control, fetch_state), kind) {
+        Some(Alone { found: None, .. }) => {
+            let alone = Alone { kind, found: None };
+            resolve_as(guest, graph, version, (Some(alone), taken, next), budget)
+        }
+        Some(alone) => resolve_as(guest, graph, version, (Some(alone), taken, next), budget),
+        None => in_general(guest, graph, version, (taken, next), budget),
     }
 }
 
@@ -205,7 +210,7 @@ fn resolve_as<'a>(
     guest: &mut GuestState,
     graph: &'a Graph,
     version: &BlockVersion,
-    (alone, taken, next): (Option<Kind>, bool, u32),
+    (alone, taken, next): (Option<Alone>, bool, u32),
     budget: Budget,
 ) -> Next<'a> {
     let (tables, code) = (&mut guest.tables, &mut guest.bus.banks);
@@ -217,7 +222,7 @@ fn resolve_as<'a>(
         code,
     );
     let is_fixed =
-        matches!(alone.unwrap_or(version.control.kind), Kind::Branch | Kind::Jump | Kind::Call);
+        matches!(alone.map_or(version.control.kind, |it| it.kind), Kind::Branch | Kind::Jump | Kind::Call);
     let other = ExitKind::Computed { steer, taken, next };
     let kind = match (steer, taken) {
         _ if refill.is_some() => return leave_refilling(graph, version, other, budget, refill),

@@ -44,11 +44,14 @@ pub struct Effort {
     pub flushes: u64,
     /// How many of the present ones are compiled.
     pub compiled_blocks: usize,
+    /// How many instructions have run in blocks, and not on the stepper.
+    pub instructions: u64,
 }
 
 pub(crate) struct Blocks {
     cache: BlockCache,
     flushes: u64,
+    instructions: u64,
     /// The instruction count from which blocks are used again, and how long the last pause was.
     /// Code that keeps rewriting itself, or overflows the cache, runs faster on the stepper.
     resume_at: u64,
@@ -56,7 +59,7 @@ pub(crate) struct Blocks {
     /// The deadline that the last block would have overrun. The stepper runs up to it, since blocks
     /// that begin at each instruction on the way would seldom be used again.
     near_deadline: Cycle,
-    /// The operations of the last block that was cut short by a deadline.
+    /// The operations of the last block that was cut short.
     prefix: Vec<Op>,
 }
 
@@ -65,6 +68,7 @@ impl Blocks {
         Self {
             cache: BlockCache::new(core, Jit::new(engine)),
             flushes: 0,
+            instructions: 0,
             resume_at: 0,
             pause: 0,
             near_deadline: 0,
@@ -74,7 +78,7 @@ impl Blocks {
 
     pub fn effort(&self) -> Effort {
         let compiled_blocks = self.cache.blocks.iter().filter(|block| block.code != 0).count();
-        Effort { flushes: self.flushes, compiled_blocks }
+        Effort { flushes: self.flushes, compiled_blocks, instructions: self.instructions }
     }
 
     pub fn sync_counters(&mut self, machine: &mut Machine) {
@@ -153,12 +157,13 @@ impl Blocks {
             let Some(first) = first.filter(|_| !cache.is_full()) else {
                 return machine.timing.pipeline.restore(key.state);
             };
-            let is_cut_short = spare < 0;
-            if is_cut_short {
+            let mut count = cache.infos[version as usize].starves_at.map(usize::from);
+            if spare < 0 {
                 self.near_deadline = machine.schedule.deadline;
-                if !cache.prefix(machine, version, &mut self.prefix) {
-                    return machine.timing.pipeline.restore(key.state);
-                }
+                count = Some(cache.before_deadline(machine, version).min(count.unwrap_or(usize::MAX)));
+            }
+            if count.is_some_and(|count| !cache.prefix(version, count, &mut self.prefix)) {
+                return machine.timing.pipeline.restore(key.state);
             }
             if let Some(path) = machine.profiled_path() {
                 cache.attribute_to(version, path);
@@ -175,7 +180,7 @@ impl Blocks {
             cache.graph.origin =
                 (machine.now.wrapping_add((cycles + span) as u64), machine.instructions);
             let graph = &cache.graph;
-            let ops = if is_cut_short { &self.prefix } else { &graph.ops[first_op as usize..] };
+            let ops = if count.is_some() { &self.prefix } else { &graph.ops[first_op as usize..] };
             (ops[0].run)(
                 &mut machine.guest,
                 ops,
@@ -194,6 +199,7 @@ impl Blocks {
             let id = cache.link(machine, exit.version, exit.kind);
             cache.count_execution(id);
             let link = &cache.links[id as usize];
+            self.instructions += u64::from(exit.budget.instructions()) + u64::from(link.instructions);
             machine.now = began + u64::from(link.cycles);
             machine.instructions = instructions + u64::from(link.instructions);
             machine.hart.pc = link.next_pc;
@@ -216,9 +222,13 @@ impl Blocks {
             let miss = cache.graph.versions[exit.version as usize].miss;
             machine.timing.missed =
                 Some(miss).filter(|&miss| miss != [false; 2] && link.instructions == 0);
-            if matches!(exit.kind, ExitKind::Before(_)) || exit.refill.is_some() {
+            if matches!(exit.kind, ExitKind::Before(_)) {
+                return machine.timing.pipeline.restore(link.state);
+            } else if link.is_refilling || exit.refill.is_some() {
                 machine.timing.pipeline.restore(link.state);
-                return exit.refill.into_iter().for_each(|at| machine.timing.pipeline.refill(at));
+                exit.refill.into_iter().for_each(|at| machine.timing.pipeline.refill(at));
+                version = cache.version_after(machine, exit.version);
+                continue;
             }
             version = cache.target(machine, id);
             if transfer.is_none() {

@@ -48,7 +48,37 @@ pub(super) fn run(
     Some(())
 }
 
-/// One on a word of the main bank that a plain store could change, and that is not replayed.
+/// Whether an access to a word of the main bank hits the cache, is not replayed, and is seen by
+/// nobody. `unwritten` has the stores that would have it replayed.
+#[inline(always)]
+fn is_plain(guest: &mut GuestState, cached: bool, address: u32, stores: bool, unwritten: u8) -> bool {
+    let tables = &mut guest.tables;
+    guest.bus.banks.main.tags(address, Width::Word).is_some_and(|tags| {
+        let is_unseen = match stores {
+            true => tags & !(PRESENT | DIRTY) == plain_tags(false),
+            false => tags & GUARDED == 0,
+        };
+        is_unseen
+            && (!cached
+                || (tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false))
+                    && tables.stores.overlaps(address, Width::Word) & unwritten == 0)
+    })
+}
+
+/// Makes a store that [`is_plain`].
+#[inline(always)]
+fn store(guest: &mut GuestState, cached: bool, address: u32, value: u32) {
+    if cached {
+        if guest.bus.banks.main.tags(address, Width::Word) != Some(plain_tags(true)) {
+            let dcache = &mut guest.tables.dcache;
+            dcache.hit(dcache.line(address), true);
+            note_hit(guest, address, PRESENT | DIRTY);
+        }
+        guest.tables.stores.record(address, Width::Word);
+    }
+    guest.bus.banks.main.store(address, Width::Word, value);
+}
+
 #[inline(always)]
 fn atomic(
     guest: &mut GuestState,
@@ -57,11 +87,8 @@ fn atomic(
     (insn, index): (&Insn, u8),
     (address, operand): (u32, u32),
 ) -> Option<u32> {
-    let (main, stores) = (&mut guest.bus.banks.main, &mut guest.tables.stores);
-    let is_plain = main.tags(address, Width::Word)? == plain_tags(cached);
-    let replays =
-        cached && stores.overlaps(address, Width::Word) & version.unwritten.at(index) != 0;
-    let old = main.load(address, Width::Word).filter(|_| is_plain && !replays)?;
+    is_plain(guest, cached, address, true, version.unwritten.at(index)).then_some(())?;
+    let old = guest.bus.banks.main.load(address, Width::Word)?;
     let (new, result) = match insn.spec().action {
         Action::Amo(eval) => (eval(old, operand), old),
         Action::StoreConditional => {
@@ -73,8 +100,7 @@ fn atomic(
             return Some(old);
         }
     };
-    main.store(address, Width::Word, new);
-    stores.record(address, Width::Word);
+    store(guest, cached, address, new);
     Some(result)
 }
 
@@ -90,21 +116,11 @@ pub(super) fn sequence<'a>(
 ) -> Option<Next<'a>> {
     let (last, sp, mut target) = (steps.last()?, guest.get(SP), guest.get(RA));
     for step in steps.iter().filter(|it| matches!(it.class, Class::Load | Class::Store)) {
-        let (address, main, tables) =
-            (sp.wrapping_add(step.imm), &guest.bus.banks.main, &mut guest.tables);
-        let (tags, stores) = (main.tags(address, Width::Word)?, step.class == Class::Store);
-        let is_plain = match stores {
-            true => tags & !(PRESENT | DIRTY) == plain_tags(false),
-            false => tags & GUARDED == 0,
-        };
-        is_plain.then_some(())?;
-        if graph.cached {
-            let hits = tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false);
-            let overlaps = if stores { 0 } else { tables.stores.overlaps(address, Width::Word) };
-            (hits && overlaps & version.unwritten.at(index) == 0).then_some(())?;
-        }
+        let (address, stores) = (sp.wrapping_add(step.imm), step.class == Class::Store);
+        let unwritten = if stores { 0 } else { version.unwritten.at(index) };
+        is_plain(guest, graph.cached, address, stores, unwritten).then_some(())?;
         if step.rd == RA {
-            target = main.load(address, Width::Word)? & !1;
+            target = guest.bus.banks.main.load(address, Width::Word)? & !1;
         }
     }
     let mut ending = None;
@@ -119,17 +135,7 @@ pub(super) fn sequence<'a>(
     for step in steps {
         let (sum, main) = (guest.get(step.rs1).wrapping_add(step.imm), &guest.bus.banks.main);
         match step.class {
-            Class::Store => {
-                if graph.cached {
-                    if main.tags(sum, Width::Word) != Some(plain_tags(true)) {
-                        let dcache = &mut guest.tables.dcache;
-                        dcache.hit(dcache.line(sum), true);
-                        note_hit(guest, sum, PRESENT | DIRTY);
-                    }
-                    guest.tables.stores.record(sum, Width::Word);
-                }
-                guest.bus.banks.main.store(sum, Width::Word, guest.get(step.rs2));
-            }
+            Class::Store => store(guest, graph.cached, sum, guest.get(step.rs2)),
             Class::Load => guest.set(step.rd, main.load(sum, Width::Word).unwrap_or(0)),
             _ => guest.set(step.rd, sum),
         }

@@ -12,8 +12,10 @@ const WINDOW_CYCLES: u64 = 8;
 const WINDOW_ACCESSES: u64 = 5;
 
 impl Machine {
-    /// Takes an interrupt that is due, or else moves the deadline to before the next can be.
-    pub(super) fn check_interrupts(&mut self) -> Result<(), Stop> {
+    /// Takes an interrupt that is due. The deadline becomes this one, or one before the next
+    /// interrupt can be due.
+    pub(super) fn check_interrupts(&mut self, deadline: Cycle) -> Result<(), Stop> {
+        self.schedule.deadline = deadline;
         let enabled = self.guest.csrs.enabled_interrupts();
         // A line that has just been masked matters only to a pipeline with windows.
         let has_windows = self.timing.pipeline.interrupt_reach().is_some();
@@ -49,6 +51,9 @@ impl Machine {
                     self.raise_line(at, false);
                     self.note_input(InputKind::Interrupt { cause }, 0);
                     self.interrupt(cause);
+                    // The handler begins with all lines masked, and this one high.
+                    (self.schedule.deadline, self.schedule.firm_deadline) = (deadline, 0);
+                    self.schedule.is_quiet = false;
                 }
             }
             None => {}

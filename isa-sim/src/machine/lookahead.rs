@@ -53,11 +53,15 @@ impl Machine {
 
     /// The code at `pc`, which need not be an instruction.
     pub(super) fn peek(&mut self, pc: u32) -> PeekedInsn {
+        self.peek_fetched(pc, self.fetch(pc).ok().as_ref())
+    }
+
+    #[inline(always)]
+    pub(super) fn peek_fetched(&self, pc: u32, fetched: Option<&Insn>) -> PeekedInsn {
         let peek_word = self.peek_word(pc);
-        let fetched = self.fetch(pc).ok();
         let is_claimed =
-            |insn: &Insn| insn.class != Class::Custom || self.has_coprocessor(insn.custom_index());
-        let Some(insn) = fetched.filter(is_claimed) else {
+            |insn: &&Insn| insn.class != Class::Custom || self.has_coprocessor(insn.custom_index());
+        let Some(&insn) = fetched.filter(is_claimed) else {
             return PeekedInsn { len: 4, ..peek_word };
         };
         let Insn { word, rd, rs1, rs2, class, .. } = insn;

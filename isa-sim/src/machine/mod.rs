@@ -263,10 +263,9 @@ impl Machine {
         // An instruction takes a cycle at least, but for the one that starts the clock.
         let remaining =
             remaining.min(until_input).saturating_sub(u64::from(self.starts_the_clock()));
-        self.schedule.deadline = slice_end.min(cycle_limit).min(self.now.saturating_add(remaining));
+        let deadline = slice_end.min(cycle_limit).min(self.now.saturating_add(remaining));
         let next_event = self.watchdog.next_check.min(self.io.requests.transfers.next_due());
-        self.schedule.deadline = self.schedule.deadline.min(next_event).min(next_demand);
-        self.check_interrupts()
+        self.check_interrupts(deadline.min(next_event).min(next_demand))
     }
 
     /// Whether one of these bits of `mip` is, will be or may be set.

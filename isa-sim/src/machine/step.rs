@@ -49,7 +49,7 @@ pub(super) fn recorded_command(kind: InputKind) -> Option<Completion> {
 }
 
 impl Machine {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fetch(&self, pc: u32) -> Result<Insn, Exception> {
         let fetched = self.guest.bus.banks.fetch(pc);
         let word = fetched.map_err(|address| Exception::FetchFault { address })?;
@@ -389,7 +389,8 @@ impl Machine {
 
     /// What timing must know of a trap at `pc`.
     pub(super) fn trap_at(&mut self, pc: u32, kind: TrapKind) -> Trap {
-        let (code, insn) = (self.peek(pc), self.fetch(pc).ok());
+        let insn = self.fetch(pc).ok();
+        let code = self.peek_fetched(pc, insn.as_ref());
         let banks = &self.guest.bus.banks;
         let word = banks.fetch(pc).unwrap_or(0);
         Trap {

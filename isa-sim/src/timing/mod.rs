@@ -48,8 +48,8 @@ pub(crate) struct Facts {
     pub fetch_wait: u8,
     /// Whether its first and its last halfword missed the instruction cache.
     pub fetch_miss: [bool; 2],
-    /// Whether they are in the line that the cache began to refill last. This matters only in
-    /// a transient state.
+    /// Whether they are in the line that the cache began to refill last. This matters only while
+    /// that refill is under way.
     pub fetch_newest: [bool; 2],
     /// The wait states of its data access.
     pub data_wait: u32,
@@ -251,6 +251,11 @@ pub(crate) trait Model: Send + 'static {
     fn is_transient(&self, _state: &Self::State) -> bool {
         false
     }
+
+    /// Whether a wrong path's refill is under way. It may starve any instruction.
+    fn is_refilling(&self, _state: &Self::State) -> bool {
+        false
+    }
 }
 
 /// Names a state of a [`Pipeline`].
@@ -272,6 +277,7 @@ pub(crate) trait Pipeline: Send {
     fn await_response(&mut self, rd: u8, after: u64) -> u64;
     fn idle(&mut self, cycles: u64);
     fn is_transient(&self) -> bool;
+    fn is_refilling(&self) -> bool;
     /// Equal states get equal ids.
     fn save(&mut self) -> StateId;
     /// Whether `save` would give this id, which is quicker to tell.
@@ -337,6 +343,10 @@ impl<M: Model> Pipeline for Running<M> {
 
     fn is_transient(&self) -> bool {
         self.model.is_transient(&self.state)
+    }
+
+    fn is_refilling(&self) -> bool {
+        self.model.is_refilling(&self.state)
     }
 
     fn save(&mut self) -> StateId {

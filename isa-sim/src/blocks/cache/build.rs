@@ -28,6 +28,15 @@ fn usual(machine: &Machine, insn: &Insn) -> Facts {
     }
 }
 
+/// The same for the instruction with this index in a version, with what its key says of fetch.
+fn in_version(machine: &Machine, key: &VersionKey, insn: &Insn, index: u8) -> Facts {
+    Facts {
+        fetch_miss: key.miss.map(|half| half && index == 0),
+        fetch_newest: machine.guest.tables.icache.lines(insn).map(|it| Some(it) == key.newest),
+        ..usual(machine, insn)
+    }
+}
+
 /// Times an instruction that goes on at `next`, and tags the later code that its timing depends on.
 fn time(
     machine: &mut Machine,
@@ -51,7 +60,8 @@ fn time(
         let (peeked, mut steps) = (depend(machine, peeked), sequence.steps(insn.pc).peekable());
         while let Some(step) = steps.next().filter(|_| steps.peek().is_some()) {
             let (continues, fetch_miss) = (facts.continues, std::mem::take(&mut facts.fetch_miss));
-            let own = Facts { peeked, continues, fetch_miss, ..usual(machine, &step) };
+            let fetch_newest = facts.fetch_newest;
+            let own = Facts { peeked, continues, fetch_miss, fetch_newest, ..usual(machine, &step) };
             let effects = machine.timing.pipeline.retire(&step, &own, &mut counters.breakdown);
             leading.starved = leading.starved.or(effects.starved);
             leading.unwritten_stores |= effects.unwritten_stores;
@@ -146,12 +156,11 @@ impl BlockCache {
             last: block.insns.len().saturating_sub(1) as u8,
             ..Events::default()
         };
-        let mut counters = Counters::default();
+        let (mut counters, mut starves_at) = (Counters::default(), None);
         machine.timing.pipeline.restore(state);
         for (insn, index) in block.insns.iter().zip(0..) {
             version.span = counters.cycles() as i32;
-            let fetch_miss = miss.map(|half| half && index == 0);
-            let mut facts = Facts { fetch_miss, ..usual(machine, insn) };
+            let mut facts = in_version(machine, &key, insn, index);
             let (overlaps, dependencies) = (block.overlaps.always.at(index), &mut self.dependencies);
             if overlaps != 0 && !version.steps_replays {
                 let sure = overlapping(machine, (insn, facts), overlaps, (dependencies, block_id));
@@ -167,7 +176,10 @@ impl BlockCache {
             if index == 0 {
                 events.first_cycles = events.cycles;
             }
-            version.starved = version.starved.or(effects.starved);
+            match facts.fetch_miss {
+                [false, false] => starves_at = starves_at.or(effects.starved.map(|_| index)),
+                _ => version.starved = effects.starved,
+            }
             version.fetch_state = effects.fetch_state;
             version.exposed |= u64::from(effects.unwritten_stores != 0) << index;
             if !effects.replayed {
@@ -191,6 +203,7 @@ impl BlockCache {
             block: block_id,
             key,
             is_entry: entered.is_some(),
+            starves_at,
             first,
             function: machine.probes.profile.as_ref().map_or(0, |it| it.functions().index(pc)),
             direct: [None; 5],
@@ -230,8 +243,7 @@ impl BlockCache {
         machine.timing.pipeline.restore(info.key.state);
         for (index, insn) in insns.iter().enumerate() {
             let before = counters.breakdown;
-            let mut facts = usual(machine, insn);
-            facts.fetch_miss = version.miss.map(|half| half && index == 0);
+            let mut facts = in_version(machine, &info.key, insn, index as u8);
             facts.taken = taken && insn.is_control();
             let is_replayed = version.replayed >> index & 1 != 0;
             let mut overlaps = if is_replayed { block.overlaps.always.at(index as u8) } else { 0 };
@@ -290,6 +302,7 @@ impl BlockCache {
             next_pc,
             entry,
             state: machine.timing.pipeline.save(),
+            is_refilling: machine.timing.pipeline.is_refilling(),
             replay,
             to: None,
             chained: false,

@@ -41,6 +41,8 @@ pub(super) struct VersionKey {
     pub state: StateId,
     /// Which halves of the first instruction miss the I-cache.
     miss: [bool; 2],
+    /// The line that is being refilled, if the block may lie in it.
+    newest: Option<u32>,
     /// The context that its edges count for, and that of the versions that they lead to.
     contexts: [u32; 2],
 }
@@ -53,6 +55,9 @@ pub(super) struct VersionInfo {
     pub first: Option<Insn>,
     /// A measured function begins with it.
     pub is_entry: bool,
+    /// The first instruction that a refill starves although it does not miss. The stepper runs it,
+    /// since that changes the predictor.
+    pub starves_at: Option<u8>,
     /// The index of its function in a profile.
     function: u32,
     /// The links of its direct exits, which are looked up too often for a hash table.
@@ -79,6 +84,8 @@ pub(super) struct Link {
     pub last_pc: Option<u32>,
     pub next_pc: u32,
     pub state: StateId,
+    /// A refill is under way in that state, so only the dispatcher can tell the next version.
+    pub is_refilling: bool,
     /// For a replayed load, an index into the graph's replays.
     pub replay: Option<u32>,
     /// The version that it leads to, once that is known.
@@ -203,8 +210,8 @@ impl BlockCache {
         let Link { from, to, next_pc: pc, state, .. } = self.links[id as usize];
         to.unwrap_or_else(|| {
             let from = self.infos[from as usize].key;
-            let key =
-                VersionKey { pc, state, miss: [false; 2], contexts: [from.contexts[1]; 2], ..from };
+            let (miss, contexts) = ([false; 2], [from.contexts[1]; 2]);
+            let key = VersionKey { pc, state, miss, newest: None, contexts, ..from };
             let to = self.version_for(machine, key);
             self.links[id as usize].to = Some(to);
             let block = &mut self.blocks[self.infos[to as usize].block as usize];
@@ -216,6 +223,9 @@ impl BlockCache {
     /// The version for the pc and the pipeline state that the stepper has left.
     #[inline]
     pub fn current_version(&mut self, machine: &mut Machine) -> u32 {
+        if machine.timing.pipeline.is_refilling() {
+            return self.version_here(machine, OUTSIDE);
+        }
         let usual = self.infos.get(self.latest as usize).map(|it| it.after_stepper);
         let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
         let fits = |it: &VersionKey| {
@@ -224,11 +234,23 @@ impl BlockCache {
         if let Some(usual) = usual.filter(|&id| fits(&self.infos[id as usize].key)) {
             return usual;
         }
-        let state = machine.timing.pipeline.save();
-        let key = VersionKey { pc, domain, state, miss: [false; 2], contexts: [OUTSIDE; 2] };
-        let version = self.version_for(machine, key);
+        let version = self.version_here(machine, OUTSIDE);
         self.infos[self.latest as usize].after_stepper = version;
         version
+    }
+
+    /// The version for the pc and the pipeline's state, after one that has just been left.
+    pub fn version_after(&mut self, machine: &mut Machine, from: u32) -> u32 {
+        self.version_here(machine, self.infos[from as usize].key.contexts[1])
+    }
+
+    fn version_here(&mut self, machine: &mut Machine, context: u32) -> u32 {
+        let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
+        let (pipeline, icache) = (&mut machine.timing.pipeline, &machine.guest.tables.icache);
+        let lines = [pc, pc.wrapping_add(2)].map(|at| icache.line(at));
+        let newest = Some(icache.newest).filter(|it| pipeline.is_refilling() && lines.contains(it));
+        let (state, miss, contexts) = (pipeline.save(), [false; 2], [context; 2]);
+        self.version_for(machine, VersionKey { pc, domain, state, miss, newest, contexts })
     }
 
     /// The I-cache-miss variant of a version: the same, but its first instruction misses in these

@@ -1,4 +1,4 @@
-//! Runs the first part of a block that a deadline falls in.
+//! Runs the first part of a block: up to a deadline, or to an instruction that needs the stepper.
 
 use super::BlockCache;
 use crate::Machine;
@@ -25,13 +25,22 @@ pub(super) struct Prefixes {
 }
 
 impl BlockCache {
-    /// Puts those of a version's operations that may run now into `ops`, with an exit after them.
-    /// Tells whether there are any. Clobbers the pipeline's state.
-    pub fn prefix(&mut self, machine: &mut Machine, id: u32, ops: &mut Vec<Op>) -> bool {
-        let block = self.infos[id as usize].block as usize;
-        if self.blocks[block].after_event.is_some() || self.is_full() {
-            return false;
+    /// Puts so many of a version's operations into `ops`, with an exit after them. Tells whether
+    /// that is worth running.
+    pub fn prefix(&self, id: u32, count: usize, ops: &mut Vec<Op>) -> bool {
+        let block = &self.blocks[self.infos[id as usize].block as usize];
+        let own = self.graph.ops[block.first_op as usize..].iter().zip(&block.unfused);
+        ops.clear();
+        ops.extend(own.take(count + 1).map(|(&op, &run)| Op { run, ..op }));
+        if count < block.insns.len() {
+            ops[count].run = exits::to_stepper;
         }
+        count > 0 && block.after_event.is_none()
+    }
+
+    /// How many of a version's instructions are known to come before the deadline. Clobbers the
+    /// pipeline's state.
+    pub fn before_deadline(&mut self, machine: &mut Machine, id: u32) -> usize {
         let mut known = self.prefixes.entry(id).or_default();
         known.deadlines = known.deadlines.saturating_add(1);
         if known.deadlines == PAYBACK {
@@ -45,14 +54,7 @@ impl BlockCache {
             now + it.begins < schedule.deadline
                 || now + it.begins < schedule.firm_deadline && it.window_ends.is_some_and(is_early)
         };
-        let (count, block) = (known.boundaries.iter().take_while(may_run).count(), &self.blocks[block]);
-        let own = self.graph.ops[block.first_op as usize..].iter().zip(&block.unfused);
-        ops.clear();
-        ops.extend(own.take(count + 1).map(|(&op, &run)| Op { run, ..op }));
-        if count < block.insns.len() {
-            ops[count].run = exits::to_stepper;
-        }
-        count > 0
+        known.boundaries.iter().take_while(may_run).count()
     }
 
     fn boundaries(&mut self, machine: &mut Machine, id: u32) -> Vec<Boundary> {

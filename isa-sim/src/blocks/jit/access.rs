@@ -25,8 +25,12 @@ impl Emitter<'_> {
     ) -> DynamicLabel {
         let insn = *insn;
         self.cold(move |this| {
-            let cached = this.cache.graph.cached;
-            let helper = if cached { Helper::CachedAccess } else { Helper::Instruction };
+            let helper = match insn.spec().name {
+                _ if !this.cache.graph.cached => Helper::Instruction,
+                "lw" => Helper::CachedLoadWord,
+                "sw" => Helper::CachedStoreWord,
+                _ => Helper::CachedAccess,
+            };
             this.delegate(helper, &insn, op);
             copied.into_iter().for_each(|register| {
                 this.copy(RAX, Operand::GuestState(register_offset(register)))

@@ -3,7 +3,7 @@
 use crate::blocks::chaining::{self, Next};
 use crate::blocks::graph::{BlockVersion, Budget, Direct, ExitKind, Graph};
 use crate::blocks::{regions, slow_path};
-use crate::instruction::{Action, TABLE};
+use crate::instruction::{Action, TABLE, row};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
 use crate::timing::predictor::Kind;
@@ -61,10 +61,12 @@ macro_rules! helpers {
 }
 
 helpers!(|guest, graph, version, budget, arg| {
-    /// Each of these three takes an operation's index, shifted left by 8, with its row in the low
+    /// Each of these five takes an operation's index, shifted left by 8, with its row in the low
     /// byte. No other helper uses `a0` to `a7`.
     Instruction => instruction::<false>(guest, graph, version, budget, arg),
     CachedAccess => instruction::<true>(guest, graph, version, budget, arg),
+    CachedLoadWord => word::<{ row("lw") }>(guest, graph, version, arg, budget),
+    CachedStoreWord => word::<{ row("sw") }>(guest, graph, version, arg, budget),
     Whole => slow_path::whole(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
     /// Takes the lower half of the exit's key.
     After => {
@@ -107,4 +109,17 @@ fn instruction<'a, const CACHED: bool>(
     let b = if spec.format.has_immediate() { op.imm } else { guest.get(op.rs2) };
     guest.registers[usize::from(op.rd)] = eval(guest.get(op.rs1), b);
     Some((version, budget))
+}
+
+/// The most common of [`instruction`]'s cases, on a core with caches.
+#[inline(always)]
+fn word<'a, const ROW: usize>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &'a BlockVersion,
+    arg: u32,
+    budget: Budget,
+) -> Next<'a> {
+    let access = (&graph.ops[arg as usize >> 8], const { TABLE[ROW].action });
+    slow_path::access::<true>(guest, graph, version, access, budget)
 }

@@ -1,9 +1,9 @@
-//! The one case that blocks do not ask [`Predictor::resolve`] about: a branch or jump that is
-//! predicted correctly, with no bubble.
+//! How blocks use the predictor. They handle a branch or jump that is predicted correctly, with no
+//! bubble, by themselves. For all else they tell [`Predictor::resolve`] what they know.
 
 use super::btb::{self, BtbRecord};
 use super::predecode::Kind;
-use super::{Control, FetchState, Predictor};
+use super::{Alone, Control, FetchState, Predictor};
 
 /// What can be precomputed for a branch or jump.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +24,7 @@ pub(crate) struct FastPath {
 
 impl Predictor {
     pub fn fast_path(&self, control: &Control, fetch_state: FetchState) -> FastPath {
-        let Control { packet, half, kind } = *control;
+        let Control { packet, half, kind, hash } = *control;
         let target = control.target();
         // A branch to the next instruction is right whichever way it is predicted.
         let is_unusual = kind == Kind::Branch
@@ -42,10 +42,30 @@ impl Predictor {
                 _ => BtbRecord::new(control.end(), Kind::Branch, 1),
             },
             slot: slot as u16,
-            outcome: self.address_hash(packet.word),
+            outcome: hash,
             shared: control.shares_word() || fetch_state.predicted,
             stale_history: fetch_state.stale_history,
         }
+    }
+
+    /// What is known of a branch or jump of this kind, unless its word or its entry is unusual.
+    #[inline(always)]
+    pub fn alone(
+        &self,
+        fast_path: &FastPath,
+        (control, fetch_state): (&Control, &FetchState),
+        kind: Kind,
+    ) -> Option<Alone> {
+        let (entry, record) = self.btb.peek(fast_path.slot);
+        let is_fixed = matches!(kind, Kind::Branch | Kind::Jump | Kind::Call);
+        let own = BtbRecord::new(control.end(), kind, if is_fixed { control.target() } else { record.target() });
+        let found = match entry {
+            _ if fast_path.shared || self.on_wrong_path => return None,
+            btb::VACANT => None,
+            _ if record == own && fetch_state.misread >> control.half & 1 == 0 => Some((entry, own)),
+            _ => return None,
+        };
+        Some(Alone { kind, found })
     }
 
     /// Does all that `resolve` would for a branch, or else nothing and returns false.

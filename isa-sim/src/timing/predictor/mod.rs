@@ -55,6 +55,8 @@ pub(crate) struct Control {
     packet: FetchPacket,
     half: u8,
     pub kind: Kind,
+    /// The hash of its address, for the index into the BHT.
+    hash: u16,
 }
 
 impl Control {
@@ -65,7 +67,7 @@ impl Control {
 
     #[inline(always)]
     fn end(&self) -> u32 {
-        self.packet.word + 2 * u32::from(self.half)
+        self.packet.word & !3 | u32::from(self.half & 1) << 1
     }
 
     #[inline(always)]
@@ -76,16 +78,23 @@ impl Control {
     /// Where a branch or `jal` goes.
     #[inline(always)]
     pub fn target(&self) -> u32 {
-        self.packet.targets[usize::from(self.half & 1)]
+        self.packet.targets[usize::from(self.half & 1)] & !1
     }
+}
+
+/// The only branch or jump in a word, whose look-up in the BTB changes nothing. For whatever is a
+/// constant here, the compiler drops the rules that do not apply.
+#[derive(Clone, Copy)]
+pub(crate) struct Alone {
+    pub kind: Kind,
+    /// The entry that hits.
+    pub found: Option<(u8, BtbRecord)>,
 }
 
 /// What a caller of [`Predictor::resolve`] may know in advance. It changes no result.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Known<'a> {
-    /// The instruction's kind, if no other branch or jump ends in its word. Where this is a
-    /// constant, the compiler drops all rules about other kinds.
-    pub alone: Option<Kind>,
+    pub alone: Option<Alone>,
     /// From [`Predictor::wrong_paths`]. A caller that has these is told of writes to code, so the
     /// wrong-path cache is used too.
     pub wrong_paths: Option<&'a [WrongPathSummary; 2]>,
@@ -196,7 +205,8 @@ impl Predictor {
 
     pub fn control(&mut self, insn: &Insn, code: &Banks) -> Control {
         let packet = self.predecoder.packet_of(insn, code);
-        Control { packet, half: (insn.last_half() >> 1 & 1) as u8, kind: Kind::of(insn) }
+        let (half, hash) = ((insn.last_half() >> 1 & 1) as u8, self.address_hash(packet.word));
+        Control { packet, half, kind: Kind::of(insn), hash }
     }
 
     #[inline(always)]
@@ -217,8 +227,8 @@ impl Predictor {
 
     /// Updates the BHT. A two-bit counter flips only when it is wrong twice in a row.
     #[inline(always)]
-    fn train(&mut self, word: u32, history: u8, taken: bool) {
-        let index = self.index(self.address_hash(word), history);
+    fn train(&mut self, address_hash: u16, history: u8, taken: bool) {
+        let index = self.index(address_hash, history);
         let wrong = self.bht[index] != taken;
         if self.weak.get_mut(index).is_none_or(|weak| std::mem::replace(weak, wrong)) {
             self.bht[index] = taken;
@@ -256,23 +266,27 @@ impl Predictor {
         }
     }
 
-    /// Predicts a word that holds a branch or jump, with the speculative updates that fetch makes.
-    /// `alone` may give the half and the kind of the only one.
+    /// The index and the record of the entry that hits.
     #[inline(always)]
-    fn read(
-        &mut self,
-        packet: &FetchPacket,
-        alone: Option<(usize, Kind)>,
-        fetch_state: FetchState,
-    ) -> Prediction {
-        let (before, history) = (self.seen(false), self.seen(fetch_state.stale_history));
-        let likely = *self.outcome(self.address_hash(packet.word), history);
-        let (mut entry, mut record) =
-            if fetch_state.odd_start { (0, None) } else { self.btb.look_up(packet.word) };
-        if record.is_some_and(|record| fetch_state.misread >> record.half() & 1 != 0) {
+    fn look_up(&mut self, word: u32, fetch_state: FetchState) -> (u8, Option<BtbRecord>) {
+        let found = if fetch_state.odd_start { (0, None) } else { self.btb.look_up(word) };
+        if found.1.is_some_and(|record| fetch_state.misread >> record.half() & 1 != 0) {
             self.btb.flush();
-            (entry, record, self.on_wrong_path) = (0, None, true);
+            self.on_wrong_path = true;
+            return (0, None);
         }
+        found
+    }
+
+    /// Predicts a word that holds a branch or jump, with the speculative updates that fetch makes.
+    #[inline(always)]
+    fn read(&mut self, control: &Control, alone: Option<Alone>, fetch_state: FetchState) -> Prediction {
+        let (before, history) = (self.seen(false), self.seen(fetch_state.stale_history));
+        let (packet, likely) = (&control.packet, *self.outcome(control.hash, history));
+        let (entry, record) = match alone {
+            Some(Alone { found, .. }) => found.map_or((0, None), |it| (it.0, Some(it.1))),
+            None => self.look_up(packet.word, fetch_state),
+        };
         let mut path =
             Path { next: packet.word.wrapping_add(4), carry: packet.carry, ..Path::default() };
         let (mut cut, mut overwrite) = (None, Some(entry));
@@ -283,13 +297,14 @@ impl Predictor {
             (cut, path.carry) = (Some(record.half() as u8), 0);
             self.btb.touch(entry);
         }
-        let (half, kind) = alone.unwrap_or_else(|| packet.decisive(likely));
+        let own = alone.map(|it| (usize::from(control.half & 1), it.kind));
+        let (half, kind) = own.unwrap_or_else(|| packet.decisive(likely));
         let (jumps, end) = (kind.jumps(likely), packet.word + 2 * half as u32);
         let mut has_no_target = false;
         if jumps && cut.is_none() {
             (cut, overwrite, path.carry, path.late) = (Some(half as u8), None, 0, true);
             self.btb.probe(packet.word.wrapping_add(4));
-            match self.known_target(kind, packet.targets[half & 1]) {
+            match self.known_target(kind, packet.targets[half & 1] & !1) {
                 Some(target) => {
                     path.next = target;
                     if fetch_state.allocate && record.is_none() && !self.on_wrong_path {
@@ -322,26 +337,26 @@ impl Predictor {
         icache: &mut Cache,
         code: &mut Banks,
     ) -> (Steer, Option<i8>) {
-        let (half, kind) = (usize::from(control.half), known.alone.unwrap_or(control.kind));
+        let kind = known.alone.map_or(control.kind, |it| it.kind);
         let prediction = match known.alone {
-            Some(kind) => self.read(&control.packet, Some((half, kind)), fetch_state),
+            Some(_) => self.read(control, known.alone, fetch_state),
             None if !self.present => {
                 return (if taken { Steer::Wrong } else { Steer::Through }, None);
             }
             None if fetch_state.predicted => self.prediction,
             None => {
-                self.prediction = self.read(&control.packet, None, fetch_state);
+                self.prediction = self.read(control, None, fetch_state);
                 self.prediction
             }
         };
         let Prediction { path, cut, entry, history } = prediction;
         let (steer, expected) = match cut {
-            Some(half) if half <= control.half && path.late => (Steer::Late, path.next),
-            Some(half) if half <= control.half => (Steer::Hit, path.next),
+            Some(half) if half <= control.half & 1 && path.late => (Steer::Late, path.next),
+            Some(half) if half <= control.half & 1 => (Steer::Hit, path.next),
             _ => (Steer::Through, control.fall_through()),
         };
         if kind == Kind::Branch {
-            self.train(control.packet.word, history, taken);
+            self.train(control.hash, history, taken);
         }
         if expected == next {
             return (steer, None);
@@ -381,7 +396,8 @@ impl Predictor {
         code: &mut Banks,
     ) {
         if self.present {
-            let (packet, history) = (self.predecoder.packet_of(insn, code), self.seen(false));
+            let (control, history) = (self.control(insn, code), self.seen(false));
+            let packet = control.packet;
             let path = match packet.is_plain() {
                 true => Path {
                     next: packet.word.wrapping_add(4),
@@ -390,7 +406,7 @@ impl Predictor {
                     history,
                     seen: history,
                 },
-                false => self.read(&packet, None, fetch_state).path,
+                false => self.read(&control, None, fetch_state).path,
             };
             let mut walk = Walk::from(&path);
             match CACHED {

@@ -131,6 +131,7 @@ impl Predecoder {
     }
 
     /// The word that the instruction ends in, from that instruction on.
+    #[inline]
     pub fn packet_of(&mut self, insn: &Insn, code: &Banks) -> FetchPacket {
         let packet = match insn.straddles() {
             true => self.packet(insn.last_half(), insn.word as u16, code),

@@ -306,6 +306,10 @@ impl Model for Scoreboard {
     }
 
     fn is_transient(&self, state: &State) -> bool {
-        state.results.awaits_response() || state.fetch.is_refilling()
+        state.results.awaits_response()
+    }
+
+    fn is_refilling(&self, state: &State) -> bool {
+        state.fetch.is_refilling()
     }
 }
