@@ -199,8 +199,8 @@ impl Counters {
     }
 }
 
-/// The counters of one execution of a block, packed so that each link can keep them.
-#[derive(Clone, Copy)]
+/// The counters of one execution of a block, packed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PackedCounters {
     breakdown: [u32; CAUSES],
     instructions: u8,

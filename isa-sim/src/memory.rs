@@ -229,11 +229,11 @@ pub(crate) struct Banks {
     /// The first writable one, which the block engine tries first.
     pub main: Bank,
     pub others: Vec<Bank>,
-    /// Set when a word tagged [`CODE`] is written for the first time, or when anything else makes
-    /// all translations stale.
-    pub code_written: bool,
-    /// The words that have been written again since they were last tagged. They have lost the tag.
-    pub rewritten: Vec<u32>,
+    /// Set when something makes all translations stale.
+    pub code_is_stale: bool,
+    /// The words that have been written since they were tagged [`CODE`], each with whether that is
+    /// the first time. They have lost the tag.
+    pub rewritten: Vec<(u32, bool)>,
     /// A unique number, by which compiled code recognises its memories. Banks never move or change
     /// in size.
     pub id: u64,
@@ -248,7 +248,7 @@ impl Banks {
         let others = memories.into_iter().map(Bank::new).collect::<Result<_, _>>()?;
         static MADE: AtomicU64 = AtomicU64::new(0);
         let id = MADE.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { main: Bank::new(main)?, others, code_written: false, rewritten: Vec::new(), id })
+        Ok(Self { main: Bank::new(main)?, others, code_is_stale: false, rewritten: Vec::new(), id })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Bank> {
@@ -313,18 +313,14 @@ impl Banks {
                 (range.start / 4..range.end.div_ceil(4)).for_each(|word| bank.tag_written(word));
             }
             for (tags, at) in bank.tags_mut(range).iter_mut().zip(0..) {
-                if *tags & (CODE | REWRITTEN) == CODE | REWRITTEN {
-                    *tags &= !CODE;
-                    rewritten.push((address & !3) + 4 * at);
+                if *tags & CODE != 0 {
+                    rewritten.push(((address & !3) + 4 * at, *tags & REWRITTEN == 0));
+                    *tags = *tags & !CODE | REWRITTEN;
                 }
                 seen |= *tags;
-                if *tags & CODE != 0 {
-                    *tags |= REWRITTEN;
-                }
             }
             (address, bytes) = (address.wrapping_add(part.len() as u32), rest);
         }
-        self.code_written |= seen & CODE != 0;
         self.rewritten.append(&mut rewritten);
         Some(seen)
     }
@@ -371,7 +367,7 @@ impl Banks {
     }
 
     /// Whether the guest has written this word after it was translated. A block that depended on it
-    /// would be flushed again and again.
+    /// would be dropped again and again.
     pub fn is_written_data(&self, address: u32) -> bool {
         let tags = self.find(address).and_then(|bank| bank.tags(address, Width::Byte));
         tags.is_some_and(|tags| tags & REWRITTEN != 0)

@@ -69,14 +69,14 @@ fn branches(count: usize) -> Vec<u32> {
 }
 
 #[test]
-fn data_beside_code_flushes_the_cache_once() {
+fn data_beside_code_flushes_nothing() {
     let flushes = |words: &[u32]| run(words, "rocket", Engine::Blocks, 20_000).flushes;
     // sw x0, 12(x0); lw a0, 12(x0); j 0; the variable
-    assert_eq!(flushes(&[0x0000_2623, 0x00c0_2503, 0xff9f_f06f, 0]), 1);
+    assert_eq!(flushes(&[0x0000_2623, 0x00c0_2503, 0xff9f_f06f, 0]), 0);
     // sw x0, 8(x0); beqz x0, 0; the variable
-    assert_eq!(flushes(&[0x0000_2423, 0xfe00_0ee3, 0]), 1);
+    assert_eq!(flushes(&[0x0000_2423, 0xfe00_0ee3, 0]), 0);
     // jal t0, 12; the variable; j 0; sw x0, 0(t0); addi t0, t0, 4; jr t0
-    assert_eq!(flushes(&[0x00c0_02ef, 0, 0xff9f_f06f, 0x0002_a023, 0x0042_8293, 0x2_8067]), 1);
+    assert_eq!(flushes(&[0x00c0_02ef, 0, 0xff9f_f06f, 0x0002_a023, 0x0042_8293, 0x2_8067]), 0);
 }
 
 #[test]

@@ -47,7 +47,7 @@ const LEADING: usize = 20;
 
 /// Applies a row that does not end the block, or returns `None` with nothing changed.
 #[inline]
-fn apply<const ROW: usize, const CACHED: bool>(guest: &mut GuestState, op: &Op) -> Option<()> {
+fn apply<const ROW: usize, const CACHED: bool>(guest: &mut GuestState, op: &Op, version: &BlockVersion) -> Option<()> {
     let a = guest.get(op.rs1);
     match const { TABLE[ROW].action } {
         Action::Compute(eval) => {
@@ -59,7 +59,7 @@ fn apply<const ROW: usize, const CACHED: bool>(guest: &mut GuestState, op: &Op) 
             let (address, main) = (a.wrapping_add(op.imm), &guest.bus.banks.main);
             if CACHED
                 && (main.tags(address, width)? & PRESENT == 0
-                    || guest.tables.stores.may_overlap(address))
+                    || version.exposed >> (op.index & 63) & 1 != 0 && guest.tables.stores.may_overlap(address))
             {
                 return None;
             }
@@ -101,7 +101,7 @@ fn one<const ROW: usize, const CACHED: bool>(
             false => exits::branch::<false, CACHED>(guest, ops, graph, version, budget),
         };
     }
-    match apply::<ROW, CACHED>(guest, op) {
+    match apply::<ROW, CACHED>(guest, op, version) {
         Some(()) => (next.run)(guest, &ops[1..], graph, version, budget),
         None if const { is_cached(ROW) } => {
             slow_path::<ROW, CACHED>(guest, ops, graph, version, budget)
@@ -119,7 +119,7 @@ fn two<const A: usize, const B: usize, const CACHED: bool>(
     budget: Budget,
 ) {
     let [op, _, _, ..] = ops else { return };
-    match apply::<A, CACHED>(guest, op) {
+    match apply::<A, CACHED>(guest, op, version) {
         Some(()) => one::<B, CACHED>(guest, &ops[1..], graph, version, budget),
         None if const { is_cached(A) } => {
             slow_path::<A, CACHED>(guest, ops, graph, version, budget)

@@ -53,7 +53,7 @@ pub(crate) struct Blocks {
     flushes: u64,
     instructions: u64,
     /// The instruction count from which blocks are used again, and how long the last pause was.
-    /// Code that keeps rewriting itself, or overflows the cache, runs faster on the stepper.
+    /// Code that keeps making the cache stale, or overflows it, runs faster on the stepper.
     resume_at: u64,
     pause: u64,
     /// The deadline that the last block would have overrun. The stepper runs up to it, since blocks
@@ -117,12 +117,10 @@ impl Blocks {
 
     /// Runs until the deadline is near, or the next instruction needs the stepper.
     pub fn run(&mut self, machine: &mut Machine) {
-        let banks = &machine.guest.bus.banks;
-        if banks.code_written
-            || self.cache.is_full()
-            || !banks.rewritten.is_empty() && !self.cache.drop_rewritten(machine)
-        {
+        if machine.guest.bus.banks.code_is_stale || self.cache.is_full() {
             self.clear(machine);
+        } else if !machine.guest.bus.banks.rewritten.is_empty() {
+            self.cache.drop_rewritten(machine);
         }
         let paused = machine.instructions < self.resume_at
             || machine.schedule.deadline == self.near_deadline;

@@ -10,6 +10,8 @@ impl Jit {
         None
     }
 
+    pub fn drop_code(&mut self, _: u64) {}
+
     pub fn restart(&mut self, _: u64) {
         match *self {}
     }

@@ -37,8 +37,14 @@ pub(super) struct Block {
     pub guard: Option<(u32, Handler)>,
     /// If a region's event comes before its first instruction, that instruction's handler.
     pub after_event: Option<Handler>,
-    /// If the guest rewrites it or the code behind it, the links that lead to it.
-    pub incoming: Option<Vec<u32>>,
+    /// The links that lead to it.
+    pub incoming: Vec<u32>,
+    /// The guest has rewritten it or the code behind it before.
+    pub is_volatile: bool,
+    /// The guest has rewritten that since, and nothing leads to it any more.
+    pub is_dropped: bool,
+    /// Its first operation's handler while it has no compiled code.
+    pub uncompiled: Handler,
     /// Where its compiled code begins; 0 if it has none.
     pub code: u32,
     pub overlaps: Overlaps,
@@ -229,7 +235,7 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         .iter()
         .flat_map(|it| [it.pc, it.last_half()])
         .chain(insns.last().into_iter().flat_map(following));
-    let incoming = halves.any(|at| machine.guest.bus.banks.is_written_data(at)).then(Vec::new);
+    let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at));
     Block {
         pc,
         domain,
@@ -242,7 +248,10 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         versions: Vec::new(),
         guard,
         after_event,
-        incoming,
+        incoming: Vec::new(),
+        is_volatile,
+        is_dropped: false,
+        uncompiled: graph.ops[first_op as usize].run,
         code: 0,
     }
 }

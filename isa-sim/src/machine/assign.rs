@@ -193,7 +193,7 @@ impl Machine {
             }
         }
         let are_guarded = assignments.all.iter().any(is_unread);
-        banks.code_written |=
+        banks.code_is_stale |=
             std::mem::replace(&mut assignments.are_guarded, are_guarded) != are_guarded;
         assignments.is_due.set(false);
         self.io.requests.transfers.needs_tags = true;

@@ -36,6 +36,7 @@ impl Machine {
     pub fn measure_code(&mut self) {
         self.probes.coverage = Some(Box::default());
         self.blocks.iter_mut().for_each(|blocks| blocks.note_code());
+        self.guest.bus.banks.code_is_stale = true;
     }
 
     pub(super) fn sync_coverage(&mut self) {

@@ -66,7 +66,7 @@ impl Machine {
     /// or watchpoint must be taken away to get past it.
     pub fn set_triggers(&mut self, triggers: &Triggers) {
         let breakpoints = triggers.breakpoints.iter().copied().collect();
-        self.guest.bus.banks.code_written |= breakpoints != self.debugger.breakpoints;
+        self.guest.bus.banks.code_is_stale |= breakpoints != self.debugger.breakpoints;
         let (watchpoints, step) = (triggers.watchpoints.clone(), triggers.step);
         self.debugger = Debugger { breakpoints, watchpoints, step, halt: None };
     }

@@ -363,12 +363,12 @@ impl Machine {
 
     /// Makes [`Self::run`] stop before the instruction at `pc`.
     pub fn add_breakpoint(&mut self, pc: u32) {
-        self.guest.bus.banks.code_written |= self.breakpoints.addresses.insert(pc);
+        self.guest.bus.banks.code_is_stale |= self.breakpoints.addresses.insert(pc);
     }
 
     /// Undoes [`Self::add_breakpoint`].
     pub fn remove_breakpoint(&mut self, pc: u32) {
-        self.guest.bus.banks.code_written |= self.breakpoints.addresses.remove(&pc);
+        self.guest.bus.banks.code_is_stale |= self.breakpoints.addresses.remove(&pc);
     }
 
     /// What the guest has printed since the last call.

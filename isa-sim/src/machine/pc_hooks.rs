@@ -130,7 +130,7 @@ impl Machine {
     }
 
     pub(super) fn pc_hook(&mut self, pc: u32) -> &mut PcHook {
-        self.guest.bus.banks.code_written = true;
+        self.guest.bus.banks.code_is_stale = true;
         self.probes.pc_hooks.by_address.entry(pc).or_default()
     }
 

@@ -15,13 +15,13 @@ impl Machine {
             &mut self.guest.calls,
             self.hart.pc,
         )));
-        self.guest.bus.banks.code_written = true;
+        self.guest.bus.banks.code_is_stale = true;
     }
 
     /// Ends the profile, and returns it.
     pub fn take_profile(&mut self) -> Option<Profile> {
         self.sync_counters();
-        self.guest.bus.banks.code_written = true;
+        self.guest.bus.banks.code_is_stale = true;
         let mut profile = *self.probes.profile.take()?;
         profile.block_counts = self.blocks.as_mut().map(|it| it.take_counts()).unwrap_or_default();
         Some(profile)

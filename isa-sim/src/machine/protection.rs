@@ -216,7 +216,7 @@ impl Machine {
         let stack = self.guest.get(SP).wrapping_sub(1);
         let (domains, banks) = (&mut self.guest.domains, &mut self.guest.bus.banks);
         if domains.all.len() >= MAX_DOMAINS {
-            (*domains, banks.code_written) = (Domains::default(), true);
+            (*domains, banks.code_is_stale) = (Domains::default(), true);
         }
         let data = [Permission::Read, Permission::Write].map(|what| {
             let mut all = windows(&self.guest.csrs, banks, what)?;

@@ -207,7 +207,7 @@ impl Machine {
             requests.transfers.guards_loads = true;
         }
         requests.assignments.unread().for_each(|span| set_guard(banks, &span, true));
-        banks.code_written |= requests.guards_loads() != did_guard;
+        banks.code_is_stale |= requests.guards_loads() != did_guard;
         requests.transfers.needs_tags = false;
     }
 }

@@ -111,7 +111,7 @@ impl Code {
     pub fn refresh(&mut self, machine: &mut Machine) {
         let banks = &mut machine.guest.bus.banks;
         let is_rewritten = !std::mem::take(&mut banks.rewritten).is_empty();
-        if std::mem::take(&mut banks.code_written) || is_rewritten || self.ops.len() > CAPACITY {
+        if std::mem::take(&mut banks.code_is_stale) || is_rewritten || self.ops.len() > CAPACITY {
             for insn in self.details.iter().filter_map(|it| it.insn.as_ref()) {
                 banks.change_tags(insn.pc, insn.len.into(), |tags| tags & !CODE);
             }

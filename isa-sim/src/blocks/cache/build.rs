@@ -1,5 +1,6 @@
 //! Builds block versions and their links, by running the timing model over a block.
 
+use super::costs::Cost;
 use super::rewrites::Dependencies;
 use super::{BlockCache, Link, VersionInfo, VersionKey};
 use crate::blocks::graph::{BlockVersion, Direct, Events, ExitKind, Replay};
@@ -289,12 +290,15 @@ impl BlockCache {
             transfer: insns.last().and_then(|last| profile.transfer(last, next_pc)),
             listed: false,
         });
+        let cost = insns.last().map(|last| {
+            let code = (block.pc, last.fall_through().wrapping_sub(block.pc));
+            let (counters, context) = (PackedCounters::new(&counters), info.key.contexts[0]);
+            self.costs.id(Cost { counters, features, context, code: self.ran.as_ref().map(|_| code) })
+        });
         self.links.push(Link {
             from,
             kind,
-            context: info.key.contexts[0],
-            counters: PackedCounters::new(&counters),
-            features,
+            cost,
             linkage: insns.last().and_then(Linkage::of),
             cycles: counters.cycles() as u32,
             instructions: count as u8,
@@ -308,7 +312,6 @@ impl BlockCache {
             chained: false,
             listed: false,
             executions: 0,
-            unsynced: 0,
         });
         let id = self.links.len() as u32 - 1;
         match kind {

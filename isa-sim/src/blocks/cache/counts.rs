@@ -7,7 +7,7 @@ use super::{BlockCache, Link};
 use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS};
 use crate::blocks::profile_counts::Listed;
 use crate::calls::Linkage;
-use crate::{Counters, Machine};
+use crate::Machine;
 
 /// Looking at a link's count this often costs as much as chaining it again.
 const MAX_IDLE: u32 = 32;
@@ -80,33 +80,10 @@ impl BlockCache {
     #[inline]
     fn add_executions(&mut self, id: u32, count: u32) {
         let link = &mut self.links[id as usize];
-        if link.unsynced == 0 {
-            self.pending.push(id);
-        }
-        (link.executions, link.unsynced) = (link.executions + u64::from(count), link.unsynced + count);
+        link.executions += u64::from(count);
+        link.cost.into_iter().for_each(|cost| self.costs.add(cost, count));
         if let Some(entry) = &link.entry {
             self.profile_counts.add_executions(entry, count);
-        }
-    }
-
-    #[inline]
-    fn add_to_counters(&mut self, id: u32, count: u32, counters: &mut Counters) {
-        let link = &self.links[id as usize];
-        if link.instructions == 0 {
-            return;
-        }
-        link.counters.add_to(counters, count);
-        if let Some(own) = self.contexts.counters(link.context) {
-            link.counters.add_to(own, count);
-        }
-        for (total, cycles) in self.feature_cycles.iter_mut().zip(link.features) {
-            *total += u64::from(cycles) * u64::from(count);
-        }
-        if let Some(ran) = &mut self.ran {
-            let block = &self.blocks[self.infos[link.from as usize].block as usize];
-            let end = block.insns[usize::from(link.instructions) - 1].fall_through();
-            let regions = self.contexts.regions(link.context).map(Some).chain([None]);
-            ran.extend(regions.map(|region| (region, (block.pc, end.wrapping_sub(block.pc)))));
         }
     }
 
@@ -237,11 +214,21 @@ impl BlockCache {
             });
         }
         self.chained = chained;
-        while let Some(id) = self.pending.pop() {
-            let count = std::mem::take(&mut self.links[id as usize].unsynced);
-            self.add_to_counters(id, count, &mut machine.counters);
+        let mut features = [0; 4];
+        for (cost, count) in self.costs.drain() {
+            cost.counters.add_to(&mut machine.counters, count);
+            if let Some(own) = self.contexts.counters(cost.context) {
+                cost.counters.add_to(own, count);
+            }
+            for (total, cycles) in features.iter_mut().zip(cost.features) {
+                *total += u64::from(cycles) * u64::from(count);
+            }
+            if let (Some(ran), Some(code)) = (&mut self.ran, cost.code) {
+                let regions = self.contexts.regions(cost.context).map(Some).chain([None]);
+                ran.extend(regions.map(|region| (region, code)));
+            }
         }
         self.contexts.hand_over(&mut machine.guest.calls.regions);
-        machine.timing.usage.add(std::mem::take(&mut self.feature_cycles));
+        machine.timing.usage.add(features);
     }
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod contexts;
+mod costs;
 mod counts;
 mod prefixes;
 mod rewrites;
@@ -9,6 +10,7 @@ mod rewrites;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::contexts::{Contexts, OUTSIDE};
+use self::costs::Costs;
 use self::counts::Chained;
 use self::prefixes::Prefixes;
 use self::rewrites::Dependencies;
@@ -17,7 +19,6 @@ use super::jit::Jit;
 use super::profile_counts::{LinkProfile, ProfileCounts};
 use super::translate::Block;
 use crate::calls::Linkage;
-use crate::counters::PackedCounters;
 use crate::instruction::Insn;
 use crate::machine::coverage::Code;
 use crate::timing::StateId;
@@ -72,11 +73,8 @@ pub(super) struct VersionInfo {
 pub(super) struct Link {
     from: u32,
     kind: ExitKind,
-    /// The context that it counts for.
-    context: u32,
-    pub counters: PackedCounters,
-    /// The part of its cycles that each of the features in blocks has.
-    features: [u32; 4],
+    /// An id among the [`Costs`], unless it has no instructions.
+    cost: Option<u32>,
     pub cycles: u32,
     pub instructions: u8,
     /// What its last instruction does to the stack of calls.
@@ -96,8 +94,6 @@ pub(super) struct Link {
     listed: bool,
     /// How often it was taken, without the count that is still in its edge.
     executions: u64,
-    /// How many of those the machine's counters lack.
-    unsynced: u32,
     /// `None` without a profile.
     pub entry: Option<LinkProfile>,
 }
@@ -111,8 +107,7 @@ pub(super) struct BlockCache {
     pub infos: Vec<VersionInfo>,
     version_ids: FxHashMap<VersionKey, u32>,
     contexts: Contexts,
-    /// What the links' features have added up to since the counters were brought up to date.
-    feature_cycles: [u64; 4],
+    costs: Costs,
     pub links: Vec<Link>,
     link_ids: FxHashMap<(u32, ExitKind), u32>,
     /// The links that may have counts to collect: computed ones, and direct ones.
@@ -120,8 +115,6 @@ pub(super) struct BlockCache {
     /// The link whose edge is in each slot of the graph's computed edges.
     slot_owners: Vec<Option<u32>>,
     taken_slots: usize,
-    /// The links that have unsynced executions.
-    pending: Vec<u32>,
     /// By version.
     prefixes: FxHashMap<u32, Prefixes>,
     pub profile_counts: ProfileCounts,
@@ -147,7 +140,7 @@ impl BlockCache {
             block_ids: FxHashMap::default(),
             dependencies: Dependencies::default(),
             contexts: Contexts::default(),
-            feature_cycles: [0; 4],
+            costs: Costs::default(),
             infos: Vec::new(),
             version_ids: FxHashMap::default(),
             links: Vec::new(),
@@ -156,7 +149,6 @@ impl BlockCache {
             prefixes: FxHashMap::default(),
             slot_owners: vec![None; FIRST_SLOTS],
             taken_slots: 0,
-            pending: Vec::new(),
             profile_counts: ProfileCounts::default(),
             ran: None,
             latest: 0,
@@ -189,7 +181,7 @@ impl BlockCache {
         machine.guest.bus.banks.rewritten.clear();
         machine.guest.tables.predictor.clear_wrong_path_cache(&mut machine.guest.bus.banks);
         machine.timing.pipeline.forget();
-        machine.guest.bus.banks.code_written = false;
+        machine.guest.bus.banks.code_is_stale = false;
         let mut profile_counts = std::mem::take(&mut self.profile_counts);
         profile_counts.forget_links();
         let mut jit = self.graph.jit.take();
@@ -214,8 +206,7 @@ impl BlockCache {
             let key = VersionKey { pc, state, miss, newest: None, contexts, ..from };
             let to = self.version_for(machine, key);
             self.links[id as usize].to = Some(to);
-            let block = &mut self.blocks[self.infos[to as usize].block as usize];
-            block.incoming.iter_mut().for_each(|links| links.push(id));
+            self.blocks[self.infos[to as usize].block as usize].incoming.push(id);
             to
         })
     }

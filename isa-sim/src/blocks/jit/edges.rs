@@ -118,7 +118,8 @@ impl Emitter<'_> {
 
     /// The block at `pc`, if it stays for as long as this code does.
     fn lasting_block(&self, pc: u32) -> Option<&Block> {
-        self.cache.block_at(pc, self.domain).filter(|block| block.incoming.is_none())
+        let is_compiled = |block: &Block| block.code != 0 || self.batch.contains_key(&pc);
+        self.cache.block_at(pc, self.domain).filter(|block| !block.is_volatile && is_compiled(block))
     }
 
     /// The lines that must be looked up for the instruction at `pc`, and those of both its halves.

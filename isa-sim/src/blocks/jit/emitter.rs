@@ -216,7 +216,7 @@ impl<'a> Emitter<'a> {
         let blocks: Vec<_> = ids.iter().map(|&id| &self.cache.blocks[id as usize]).collect();
         self.domain = blocks.first()?.domain;
         // No code jumps straight to a block that the guest rewrites.
-        let is_lasting = |block: &&&Block| block.incoming.is_none();
+        let is_lasting = |block: &&&Block| !block.is_volatile;
         let lasting = blocks.iter().filter(is_lasting);
         self.batch = lasting.map(|block| (block.pc, self.out.new_dynamic_label())).collect();
         let mut starts = Vec::new();

@@ -81,14 +81,20 @@ impl Jit {
         Some(jit)
     }
 
-    /// Forgets all code.
+    /// The cache has been flushed.
     pub fn restart(&mut self, instructions: u64) {
-        // A guest that has rewritten hot code will probably do so again.
-        if self.code.take().is_some() {
+        // What has flushed hot code will probably do so again.
+        if self.code.is_some() {
             self.backoff = MAX_BACKOFF;
         }
-        (self.scanned, self.runs) = (0, Vec::new());
-        self.schedule(instructions, 0);
+        self.runs = Vec::new();
+        self.drop_code(instructions);
+    }
+
+    /// No block has code any more.
+    pub fn drop_code(&mut self, instructions: u64) {
+        (self.code, self.scanned) = (None, 0);
+        self.schedule(instructions, self.runs.len());
     }
 
     fn schedule(&mut self, instructions: u64, cache: usize) {
@@ -118,7 +124,7 @@ impl Jit {
         let block = |id: u32| &cache.blocks[id as usize];
         let first = if self.forced == Some(0) { self.scanned } else { 0 };
         let open = (first as u32..cache.blocks.len() as u32)
-            .filter(|&id| block(id).code == 0 && !block(id).insns.is_empty());
+            .filter(|&id| block(id).code == 0 && !block(id).is_dropped && !block(id).insns.is_empty());
         if self.forced == Some(0) {
             return open.collect();
         }

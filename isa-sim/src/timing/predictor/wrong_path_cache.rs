@@ -54,15 +54,19 @@ impl WrongPathCache {
 }
 
 impl Predictor {
-    /// Call it after any write to a word that is tagged as code.
-    pub fn clear_wrong_path_cache(&mut self, code: &mut Banks) {
-        if !self.wrong_path_cache.all.is_empty() {
-            for address in
-                std::mem::replace(&mut self.wrong_path_cache, WrongPathCache::new()).tagged
-            {
-                code.set_tag(address, CODE, false);
-            }
+    /// Call it after the first write to a word that is tagged as code.
+    pub fn forget_wrong_paths(&mut self) {
+        let cache = &mut self.wrong_path_cache;
+        if !cache.all.is_empty() {
+            cache.all.clear();
+            cache.recent.fill(Segment::default());
         }
+    }
+
+    /// The same, if no block needs the tags any more.
+    pub fn clear_wrong_path_cache(&mut self, code: &mut Banks) {
+        self.forget_wrong_paths();
+        self.wrong_path_cache.tagged.drain(..).for_each(|address| _ = code.set_tag(address, CODE, false));
     }
 
     /// Puts the segment that begins at `pc` among the recent ones, if that word can be fetched.
