@@ -4,7 +4,7 @@ mod support;
 
 use rvcost_isa_sim::{Bus, Core, Cycle, Effort, Engine, Isa, Limits, Machine, Memory, Stop};
 
-use self::support::asm::{BEQ, BNE, Code, addi, branch, jal, jalr, li};
+use self::support::asm::*;
 use self::support::{ENGINES, RAM};
 
 /// Runs `body` `count` times in a row, and all of that twice. It adds 1 to x10.
@@ -77,6 +77,26 @@ fn data_beside_code_flushes_nothing() {
     assert_eq!(flushes(&[0x0000_2423, 0xfe00_0ee3, 0]), 0);
     // jal t0, 12; the variable; j 0; sw x0, 0(t0); addi t0, t0, 4; jr t0
     assert_eq!(flushes(&[0x00c0_02ef, 0, 0xff9f_f06f, 0x0002_a023, 0x0042_8293, 0x2_8067]), 0);
+}
+
+#[test]
+fn an_overlay_flushes_nothing() {
+    // Each round stores to the next of 256 instructions that it then runs.
+    let mut words =
+        vec![addi(5, 5, 4), andi(5, 5, 1023), load(WORD, 6, 0, 16), store(WORD, 6, 5, 16)];
+    words.extend([ADD_ONE; 256].into_iter().chain([RESTART]));
+    for core in ["ibex", "rocket"] {
+        let effort = run(&words, core, Engine::Jit, 200_000);
+        assert!(effort.flushes == 0 && effort.instructions > 190_000, "{core}: {effort:?}");
+    }
+}
+
+#[test]
+fn an_atomic_stays_in_its_block_although_nothing_else_touches_its_word() {
+    let words = [addi(5, 0, 0x400), atomic(0, [10, 5, 5]), RESTART];
+    for core in ["ibex", "rocket"] {
+        assert!(run(&words, core, Engine::Jit, 30_000).instructions > 29_900, "{core}");
+    }
 }
 
 #[test]

@@ -221,8 +221,10 @@ fn resolve_as<'a>(
         &mut tables.icache,
         code,
     );
-    let is_fixed =
-        matches!(alone.map_or(version.control.kind, |it| it.kind), Kind::Branch | Kind::Jump | Kind::Call);
+    let is_fixed = matches!(
+        alone.map_or(version.control.kind, |it| it.kind),
+        Kind::Branch | Kind::Jump | Kind::Call
+    );
     let other = ExitKind::Computed { steer, taken, next };
     let kind = match (steer, taken) {
         _ if refill.is_some() => return leave_refilling(graph, version, other, budget, refill),

@@ -76,9 +76,9 @@ fn computed<const CACHED: bool>(
     budget: Budget,
 ) {
     let entry = graph.find(version.id, ExitKind::jump(steer, target));
-    match entry
-        .and_then(|(_, entry)| chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget))
-    {
+    match entry.and_then(|(_, entry)| {
+        chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget)
+    }) {
         Some((run, ops, version, left)) => run(guest, ops, graph, version, left),
         None => computed_slow(guest, steer, target, graph, version, budget),
     }

@@ -47,7 +47,11 @@ const LEADING: usize = 20;
 
 /// Applies a row that does not end the block, or returns `None` with nothing changed.
 #[inline]
-fn apply<const ROW: usize, const CACHED: bool>(guest: &mut GuestState, op: &Op, version: &BlockVersion) -> Option<()> {
+fn apply<const ROW: usize, const CACHED: bool>(
+    guest: &mut GuestState,
+    op: &Op,
+    version: &BlockVersion,
+) -> Option<()> {
     let a = guest.get(op.rs1);
     match const { TABLE[ROW].action } {
         Action::Compute(eval) => {
@@ -59,7 +63,8 @@ fn apply<const ROW: usize, const CACHED: bool>(guest: &mut GuestState, op: &Op, 
             let (address, main) = (a.wrapping_add(op.imm), &guest.bus.banks.main);
             if CACHED
                 && (main.tags(address, width)? & PRESENT == 0
-                    || version.exposed >> (op.index & 63) & 1 != 0 && guest.tables.stores.may_overlap(address))
+                    || version.exposed >> (op.index & 63) & 1 != 0
+                        && guest.tables.stores.may_overlap(address))
             {
                 return None;
             }

@@ -158,7 +158,8 @@ impl Blocks {
             let mut count = cache.infos[version as usize].starves_at.map(usize::from);
             if spare < 0 {
                 self.near_deadline = machine.schedule.deadline;
-                count = Some(cache.before_deadline(machine, version).min(count.unwrap_or(usize::MAX)));
+                count =
+                    Some(cache.before_deadline(machine, version).min(count.unwrap_or(usize::MAX)));
             }
             if count.is_some_and(|count| !cache.prefix(version, count, &mut self.prefix)) {
                 return machine.timing.pipeline.restore(key.state);
@@ -187,7 +188,8 @@ impl Blocks {
                 Budget::new(cycles),
             );
             let Some(exit) = graph.exit.take() else { unreachable!("every block ends in an exit") };
-            let (began, instructions) = graph.now(&graph.versions[exit.version as usize], exit.budget);
+            let (began, instructions) =
+                graph.now(&graph.versions[exit.version as usize], exit.budget);
             graph.withheld.set(0);
 
             cache.latest = exit.version;
@@ -197,7 +199,8 @@ impl Blocks {
             let id = cache.link(machine, exit.version, exit.kind);
             cache.count_execution(id);
             let link = &cache.links[id as usize];
-            self.instructions += u64::from(exit.budget.instructions()) + u64::from(link.instructions);
+            self.instructions +=
+                u64::from(exit.budget.instructions()) + u64::from(link.instructions);
             machine.now = began + u64::from(link.cycles);
             machine.instructions = instructions + u64::from(link.instructions);
             machine.hart.pc = link.next_pc;

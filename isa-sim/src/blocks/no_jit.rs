@@ -10,7 +10,9 @@ impl Jit {
         None
     }
 
-    pub fn drop_code(&mut self, _: u64) {}
+    pub fn drop_code(&mut self, _: u64) {
+        match *self {}
+    }
 
     pub fn restart(&mut self, _: u64) {
         match *self {}

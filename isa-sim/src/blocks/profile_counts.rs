@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cache::Chained;
 use crate::profile::{BlockCounts, BlockPath, OUT_OF_FOCUS, Row, Transfer};
 
 /// What a profile needs of a link.
@@ -24,15 +25,7 @@ struct FunctionCounts {
     path: u32,
     /// The row that counts the executions in that call path.
     row: Option<u32>,
-    links: Vec<Listed>,
-}
-
-/// A link that has been chained.
-#[derive(Clone, Copy)]
-pub(super) struct Listed {
-    pub link: u32,
-    /// How many collections in a row have found no count on it.
-    pub idle: u32,
+    links: Vec<Chained>,
 }
 
 #[derive(Default)]
@@ -89,21 +82,21 @@ impl ProfileCounts {
         }
     }
 
-    pub fn list(&mut self, entry: &mut LinkProfile, link: u32) {
+    pub fn list(&mut self, entry: &mut LinkProfile, link: Chained) {
         if !std::mem::replace(&mut entry.listed, true) {
-            self.function_counts(entry.function).links.push(Listed { link, idle: 0 });
+            self.function_counts(entry.function).links.push(link);
         }
     }
 
     /// If `path` is not the function's current call path, the links whose counts must be collected
     /// first. Give them back to [`Self::reopen`].
     #[inline]
-    pub fn close(&mut self, function: u32, path: u32) -> Option<Vec<Listed>> {
+    pub fn close(&mut self, function: u32, path: u32) -> Option<Vec<Chained>> {
         let function_counts = self.function_counts(function);
         (function_counts.path != path).then(|| std::mem::take(&mut function_counts.links))
     }
 
-    pub fn reopen(&mut self, function: u32, path: u32, links: Vec<Listed>) {
+    pub fn reopen(&mut self, function: u32, path: u32, links: Vec<Chained>) {
         let rows = &mut self.block_counts.rows;
         let mut new_row = || {
             rows.push(Row { path, function, counts: Vec::new() });
@@ -131,8 +124,7 @@ mod tests {
 
     #[test]
     fn counts_add_up_beyond_32_bits() {
-        let entry =
-            LinkProfile { function: 0, block_path: 1, transfer: None, listed: false };
+        let entry = LinkProfile { function: 0, block_path: 1, transfer: None, listed: false };
         let mut counts = ProfileCounts::default();
         counts.reopen(0, 7, Vec::new());
         (0..3).for_each(|_| counts.add_executions(&entry, u32::MAX - 1));

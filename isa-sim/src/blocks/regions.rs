@@ -71,7 +71,8 @@ pub(super) fn begin_mark<'a>(
     version: &'a BlockVersion,
     budget: Budget,
 ) -> Next<'a> {
-    let (events, (cycle, instructions)) = (&graph.events[version.id as usize], graph.now(version, budget));
+    let (events, (cycle, instructions)) =
+        (&graph.events[version.id as usize], graph.now(version, budget));
     let (how, now) =
         (OpenedBy::Mark { pc: version.last_pc }, (cycle + u64::from(events.cycles), instructions));
     if events.marked.is_none() {

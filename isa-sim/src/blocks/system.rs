@@ -51,7 +51,13 @@ pub(super) fn run(
 /// Whether an access to a word of the main bank hits the cache, is not replayed, and is seen by
 /// nobody. `unwritten` has the stores that would have it replayed.
 #[inline(always)]
-fn is_plain(guest: &mut GuestState, cached: bool, address: u32, stores: bool, unwritten: u8) -> bool {
+fn is_plain(
+    guest: &mut GuestState,
+    cached: bool,
+    address: u32,
+    stores: bool,
+    unwritten: u8,
+) -> bool {
     let tables = &mut guest.tables;
     guest.bus.banks.main.tags(address, Width::Word).is_some_and(|tags| {
         let is_unseen = match stores {

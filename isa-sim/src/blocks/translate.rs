@@ -227,7 +227,8 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         (_, false) => exits::straight::<false>,
     };
     graph.ops.push(Op { run: close, imm: 0, rd: 0, rs1: 0, rs2: 0, index: insns.len() as u8 });
-    let alone = |(op, row): &(Op, Option<usize>)| row.map_or(op.run, |row| handler(row, None, cached));
+    let alone =
+        |(op, row): &(Op, Option<usize>)| row.map_or(op.run, |row| handler(row, None, cached));
     let unfused = planned.iter().map(alone).chain([close]).collect();
     insns.shrink_to_fit();
     let domain = machine.guest.domains.current;

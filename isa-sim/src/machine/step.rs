@@ -11,7 +11,8 @@ use crate::counters::CycleBreakdown;
 use crate::instruction::{Class, Insn};
 use crate::timing::{Effects, Facts, Lookahead, Starved, Trap, TrapKind};
 use crate::{
-    Cause, Command, Completion, Exception, Fault, Illegal, Permission, Provenance, Stop, Stuck, Unit, region,
+    Cause, Command, Completion, Exception, Fault, Illegal, Permission, Provenance, Stop, Stuck,
+    Unit, region,
 };
 
 /// So many exceptions in a row at one place, each right after the last, are a trap storm.

@@ -6,6 +6,8 @@
 
 mod paths;
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::paths::FramePaths;
@@ -119,7 +121,7 @@ impl<'a> Stretch<'a> {
 
 /// The instructions from a block's entry to one of its exits, each with its address, bits and
 /// cycles.
-pub(crate) type BlockPath = Vec<(u32, u32, CycleBreakdown)>;
+pub(crate) type BlockPath = Arc<[(u32, u32, CycleBreakdown)]>;
 
 /// How often each path through a block has run.
 #[derive(Default)]

@@ -1,5 +1,5 @@
 //! What random programs seldom meet: each computation on extreme operands in each kind of
-//! register, and accesses around the ends of a memory.
+//! register, divisions of each length, and accesses around the ends of a memory.
 
 use std::collections::BTreeMap;
 
@@ -80,6 +80,28 @@ fn every_computation_agrees_on_extreme_operands_in_any_registers() {
     }
 }
 
+/// Compiled code looks a division's latency up by the signs and the lengths of its operands.
+#[test]
+fn divisions_take_as_long_on_operands_of_every_length() {
+    let (a, b, shifts) = (10, 6, 11);
+    let mut code = Code::at(RAM);
+    for (start_a, start_b) in [(1 << 31, 1 << 31), (!0 >> 1, 0x8000_0001), (0x9e37_79b9, 1 << 30)] {
+        code.emit(li(12, start_a).into_iter().chain(li(13, start_b)).chain(li(shifts, 1023)));
+        let top = code.emit([i_type(0x13, 5, 5, shifts, 5)]);
+        code.emit([r_type(0x33, 5, 0x20, [a, 12, shifts]), r_type(0x33, 5, 0x20, [b, 13, 5])]);
+        for funct3 in 4..8 {
+            code.emit([multiply(funct3, [7, a, b]), add(14, 14, 7), csrr(7, MCYCLE)]);
+            code.emit([add(14, 14, 7)]);
+        }
+        code.emit([addi(shifts, shifts, -1)]);
+        code.emit([branch(BNE, shifts, 0, code.offset_to(top))]);
+    }
+    code.emit([jal(0, 0)]);
+    for core in Core::builtin_names() {
+        agree(&[Memory::ram("ram", RAM, 4096)], &code, core, core);
+    }
+}
+
 #[test]
 fn accesses_around_the_ends_of_a_memory_agree() {
     const CODE: u32 = 0x4000_0000;
@@ -96,6 +118,12 @@ fn accesses_around_the_ends_of_a_memory_agree() {
                 code.emit([store(width, sum, address, offset), addi(sum, sum, -77)]);
                 code.emit([load(width, 7, address, offset), add(sum, sum, 7)]);
             }
+            // These are checked together, also where their base wraps around.
+            for (width, shift) in [(0, 0), (HALF, 64), (WORD, -64), (WORD, 0)] {
+                code.emit([branch(BEQ, 0, 0, 4), store(width, sum, address, 0)]);
+                code.emit([addi(7, address, shift), store(width, 6, 7, -4 - shift)]);
+                code.emit([load(width, 7, 7, 4 - shift), add(sum, sum, 7)]);
+            }
             code.emit([addi(address, address, 1), addi(6, 6, -1)]);
             code.emit([branch(BNE, 6, 0, code.offset_to(top))]);
         }
@@ -108,7 +136,7 @@ fn accesses_around_the_ends_of_a_memory_agree() {
             let mut memories = [ram.clone(), other.clone(), rom.clone()];
             memories.swap(0, usize::from(!is_first));
             let machine = agree(&memories, &code, core, &format!("{size} bytes at {base:#x}"));
-            assert!((400..24 * 12 * 3).contains(&machine.registers()[faults as usize]));
+            assert!((400..24 * 24 * 3).contains(&machine.registers()[faults as usize]));
         }
     }
 }

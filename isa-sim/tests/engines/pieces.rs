@@ -15,6 +15,7 @@ pub const PIECES: &[(usize, Piece)] = &[
     (16, access),
     (8, store_then_load),
     (3, strided_access),
+    (5, neighbouring_accesses),
     (2, misaligned_access),
     (1, frame),
     (16, skip),
@@ -41,6 +42,7 @@ pub const PIECES: &[(usize, Piece)] = &[
     (1, protection),
     (1, sleep),
     (1, rewrite),
+    (1, overlay),
     (1, rewrite_wrong_path),
     (1, variable_in_code),
     (6, custom),
@@ -115,6 +117,27 @@ fn strided_access(g: &mut Generator) {
     g.code.emit([andi(SCRATCH, from, 63), slli(SCRATCH, SCRATCH, shift)]);
     g.code.emit([add(SCRATCH, SCRATCH, base)]);
     transfer(g, is_store, SCRATCH, 0, true);
+}
+
+/// Compiled code checks these together. Their base moves on in each round, so that some of them
+/// are the first to touch a word or a line.
+fn neighbouring_accesses(g: &mut Generator) {
+    let (size, base) = (g.pick(&[0, HALF, WORD, WORD]), g.pick(&[SCRATCH, 15]));
+    let (from, stride) = (g.pick(&[STACK, STACK, STACK, SLOW_DATA]), size + g.pick(&[0, 0, 1, 4]));
+    g.code.emit([andi(base, ROUNDS, 255), slli(base, base, stride as i32), add(base, base, from)]);
+    let (mut offset, gap, stores) =
+        (64 * g.rng.i32(-8..8), g.pick(&[1, 1, 1, 2, 5, 16]), g.rng.u8(..5));
+    for _ in 0..g.rng.u8(2..10) {
+        let register = g.pick(&[0, 6, 7, 10, 11]);
+        let width = if g.rng.u8(..8) == 0 { g.rng.u32(..=size) } else { size };
+        let is_store = g.rng.u8(..4) < stores;
+        g.code.emit([if is_store { store } else { load }(width, register, base, offset)]);
+        match g.rng.u8(..8) {
+            0 => _ = g.code.emit([addi(base, base, gap << size)]),
+            1 => g.fold(register),
+            _ => offset += gap << size,
+        }
+    }
 }
 
 /// The same instruction is aligned in one round and not in the next.
@@ -399,6 +422,23 @@ fn rewrite(g: &mut Generator) {
     computations(g, 2);
     let target = before.unwrap_or_else(|| victim(g)) + 3;
     g.code.patch(distance, li(SPARE, target.wrapping_sub(harmless)));
+}
+
+/// Every so many rounds, a store changes another instruction of a run, which has been hot since.
+fn overlay(g: &mut Generator) {
+    if !g.code.here().is_multiple_of(4) {
+        g.code.emit([C_NOP]);
+    }
+    let shift = g.rng.u32(3..6);
+    g.code.emit([andi(SCRATCH, ROUNDS, (1 << shift) - 1), branch(BNE, SCRATCH, 0, 28)]);
+    let pointer = g.code.emit(li(SPARE, 0));
+    g.code.emit([
+        andi(SCRATCH, ROUNDS, 7 << shift),
+        i_type(0x13, 5, SCRATCH, SCRATCH, shift as i32 - 2),
+    ]);
+    g.code.emit([add(SCRATCH, SCRATCH, SPARE), store(0, ROUNDS, SCRATCH, 3)]);
+    let run = g.code.emit([addi(CHECKSUM, CHECKSUM, 1); 8]);
+    g.code.patch(pointer, li(SPARE, run));
 }
 
 /// A function stores after its call or its return, reloads that, and returns past it. What it

@@ -62,7 +62,8 @@ fn time(
         while let Some(step) = steps.next().filter(|_| steps.peek().is_some()) {
             let (continues, fetch_miss) = (facts.continues, std::mem::take(&mut facts.fetch_miss));
             let fetch_newest = facts.fetch_newest;
-            let own = Facts { peeked, continues, fetch_miss, fetch_newest, ..usual(machine, &step) };
+            let own =
+                Facts { peeked, continues, fetch_miss, fetch_newest, ..usual(machine, &step) };
             let effects = machine.timing.pipeline.retire(&step, &own, &mut counters.breakdown);
             leading.starved = leading.starved.or(effects.starved);
             leading.unwritten_stores |= effects.unwritten_stores;
@@ -162,7 +163,8 @@ impl BlockCache {
         for (insn, index) in block.insns.iter().zip(0..) {
             version.span = counters.cycles() as i32;
             let mut facts = in_version(machine, &key, insn, index);
-            let (overlaps, dependencies) = (block.overlaps.always.at(index), &mut self.dependencies);
+            let (overlaps, dependencies) =
+                (block.overlaps.always.at(index), &mut self.dependencies);
             if overlaps != 0 && !version.steps_replays {
                 let sure = overlapping(machine, (insn, facts), overlaps, (dependencies, block_id));
                 let effects = machine.timing.pipeline.preview(insn, &sure).1;
@@ -189,7 +191,8 @@ impl BlockCache {
         }
         let (tables, banks) = (&mut machine.guest.tables, &mut machine.guest.bus.banks);
         let (predictor, icache) = (&mut tables.predictor, &tables.icache);
-        if let Some(last) = block.insns.last().filter(|it| it.is_control() && predictor.is_present())
+        if let Some(last) =
+            block.insns.last().filter(|it| it.is_control() && predictor.is_present())
         {
             let (control, mut read) = (predictor.control(last, banks), Vec::new());
             (version.predicted, version.control) = (true, control);
@@ -286,14 +289,19 @@ impl BlockCache {
         let next_pc = next.unwrap_or(insns.last().map_or(block.pc, Insn::fall_through));
         let entry = machine.probes.profile.as_ref().map(|profile| LinkProfile {
             function: info.function,
-            block_path: self.profile_counts.block_path(info.function, block_path),
+            block_path: self.profile_counts.block_path(info.function, block_path.into()),
             transfer: insns.last().and_then(|last| profile.transfer(last, next_pc)),
             listed: false,
         });
         let cost = insns.last().map(|last| {
             let code = (block.pc, last.fall_through().wrapping_sub(block.pc));
             let (counters, context) = (PackedCounters::new(&counters), info.key.contexts[0]);
-            self.costs.id(Cost { counters, features, context, code: self.ran.as_ref().map(|_| code) })
+            self.costs.id(Cost {
+                counters,
+                features,
+                context,
+                code: self.ran.as_ref().map(|_| code),
+            })
         });
         self.links.push(Link {
             from,

@@ -48,6 +48,8 @@ impl Costs {
     /// Takes out what has been added.
     pub fn drain(&mut self) -> impl Iterator<Item = (&Cost, u32)> {
         let (all, unsynced) = (&self.all, &mut self.unsynced);
-        self.pending.drain(..).map(|id| (&all[id as usize], std::mem::take(&mut unsynced[id as usize])))
+        self.pending
+            .drain(..)
+            .map(|id| (&all[id as usize], std::mem::take(&mut unsynced[id as usize])))
     }
 }

@@ -4,16 +4,18 @@
 use std::hint::select_unpredictable;
 
 use super::{BlockCache, Link};
-use crate::blocks::graph::{BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS};
-use crate::blocks::profile_counts::Listed;
-use crate::calls::Linkage;
 use crate::Machine;
+use crate::blocks::graph::{
+    BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS,
+};
+use crate::calls::Linkage;
 
 /// Looking at a link's count this often costs as much as chaining it again.
 const MAX_IDLE: u32 = 32;
 
 /// A link that has been chained. It has all that is needed to find its count, since most are 0.
-pub(super) struct Chained {
+#[derive(Clone, Copy)]
+pub(in crate::blocks) struct Chained {
     link: u32,
     from: u32,
     kind: ExitKind,
@@ -92,13 +94,8 @@ impl BlockCache {
     pub fn attribute_to(&mut self, version: u32, path: u32) {
         let function = self.infos[version as usize].function;
         if let Some(mut links) = self.profile_counts.close(function, path) {
-            links.retain_mut(|Listed { link: id, idle }| {
-                *idle = if self.collect(*id) { 0 } else { *idle + 1 };
-                if *idle == MAX_IDLE {
-                    self.unchain(*id);
-                    self.links[*id as usize].entry.iter_mut().for_each(|it| it.listed = false);
-                }
-                *idle < MAX_IDLE
+            self.collect_all(&mut links, |link| {
+                link.entry.iter_mut().for_each(|it| it.listed = false)
             });
             self.profile_counts.reopen(function, path, links);
         }
@@ -146,12 +143,12 @@ impl BlockCache {
         }
         let link = &mut self.links[id as usize];
         link.chained = true;
+        let chained = Chained { link: id, from, kind, idle: 0 };
         if !std::mem::replace(&mut link.listed, true) {
-            let list = &mut self.chained[usize::from(matches!(kind, ExitKind::Direct(_)))];
-            list.push(Chained { link: id, from, kind, idle: 0 });
+            self.chained[usize::from(matches!(kind, ExitKind::Direct(_)))].push(chained);
         }
         if let Some(entry) = &mut link.entry {
-            self.profile_counts.list(entry, id);
+            self.profile_counts.list(entry, chained);
         }
     }
 
@@ -193,26 +190,30 @@ impl BlockCache {
         self.graph.edge_mut(link.from, link.kind).map(std::mem::take);
     }
 
-    /// Adds the counts of all edges to the counters. Edges that have long been idle are unchained,
-    /// so that the work stays in proportion to the code that runs.
+    /// Collects the counts of these links. One that has long been idle is unchained and taken off
+    /// the list, so that the work stays in proportion to the code that runs.
+    #[inline]
+    fn collect_all(&mut self, list: &mut Vec<Chained>, unlist: impl Fn(&mut Link)) {
+        // No branch depends on a count here, so the host can wait for many at once.
+        for it in list.iter_mut() {
+            let count = self.graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.get());
+            it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
+        }
+        list.retain(|&Chained { link, idle, .. }| {
+            if idle == 0 {
+                self.collect(link);
+            } else if idle == MAX_IDLE {
+                self.unchain(link);
+                unlist(&mut self.links[link as usize]);
+            }
+            idle < MAX_IDLE
+        });
+    }
+
+    /// Adds the counts of all edges to the counters.
     pub fn sync_counters(&mut self, machine: &mut Machine) {
         let mut chained = std::mem::take(&mut self.chained);
-        for list in &mut chained {
-            // No branch depends on a count here, so the host can wait for many at once.
-            for it in list.iter_mut() {
-                let count = self.graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.get());
-                it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
-            }
-            list.retain_mut(|Chained { link, idle, .. }| {
-                if *idle == 0 {
-                    self.collect(*link);
-                } else if *idle == MAX_IDLE {
-                    self.unchain(*link);
-                    self.links[*link as usize].listed = false;
-                }
-                *idle < MAX_IDLE
-            });
-        }
+        chained.iter_mut().for_each(|list| self.collect_all(list, |link| link.listed = false));
         self.chained = chained;
         let mut features = [0; 4];
         for (cost, count) in self.costs.drain() {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::contexts::{Contexts, OUTSIDE};
 use self::costs::Costs;
-use self::counts::Chained;
+pub(super) use self::counts::Chained;
 use self::prefixes::Prefixes;
 use self::rewrites::Dependencies;
 use super::graph::{Budget, ExitKind, FIRST_SLOTS, Graph};

@@ -47,7 +47,9 @@ impl Dependencies {
     }
 
     pub fn untag(&self, banks: &mut Banks) {
-        self.0.keys().for_each(|chunk| banks.change_tags(chunk * CHUNK, CHUNK, |tags| tags & !CODE));
+        self.0
+            .keys()
+            .for_each(|chunk| banks.change_tags(chunk * CHUNK, CHUNK, |tags| tags & !CODE));
     }
 }
 

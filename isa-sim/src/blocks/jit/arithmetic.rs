@@ -193,7 +193,12 @@ impl Emitter<'_> {
     }
 
     /// The place of `rd` and the other operand, if `rd` is best changed in memory.
-    fn in_place(&self, rd: u8, (a, b): (Operand, Operand), commutes: bool) -> Option<(i8, Operand)> {
+    fn in_place(
+        &self,
+        rd: u8,
+        (a, b): (Operand, Operand),
+        commutes: bool,
+    ) -> Option<(i8, Operand)> {
         let own @ Operand::GuestState(at) = self.source(rd) else { return None };
         let other = if a == own { b } else { Some(a).filter(|_| commutes && b == own)? };
         (self.outcome == Outcome::Distant && !matches!(other, Operand::GuestState(_)))

@@ -78,7 +78,9 @@ impl Emitter<'_> {
 
     pub fn jalr(&mut self, insn: &Insn, index: u8) {
         let unusual = match Linkage::of(insn) {
-            Some(Linkage::Return) => self.cold(|this| this.call_and_go(Helper::UnusualReturn, None)),
+            Some(Linkage::Return) => {
+                self.cold(|this| this.call_and_go(Helper::UnusualReturn, None))
+            }
             _ => self.cold(move |this| this.leave_before(index)),
         };
         self.sum(RCX, self.source(insn.rs1), insn.imm as i32);
@@ -119,7 +121,9 @@ impl Emitter<'_> {
     /// The block at `pc`, if it stays for as long as this code does.
     fn lasting_block(&self, pc: u32) -> Option<&Block> {
         let is_compiled = |block: &Block| block.code != 0 || self.batch.contains_key(&pc);
-        self.cache.block_at(pc, self.domain).filter(|block| !block.is_volatile && is_compiled(block))
+        self.cache
+            .block_at(pc, self.domain)
+            .filter(|block| !block.is_volatile && is_compiled(block))
     }
 
     /// The lines that must be looked up for the instruction at `pc`, and those of both its halves.

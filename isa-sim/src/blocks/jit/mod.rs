@@ -123,8 +123,9 @@ impl Jit {
     fn choose(&mut self, cache: &BlockCache, machine: &Machine) -> Vec<u32> {
         let block = |id: u32| &cache.blocks[id as usize];
         let first = if self.forced == Some(0) { self.scanned } else { 0 };
-        let open = (first as u32..cache.blocks.len() as u32)
-            .filter(|&id| block(id).code == 0 && !block(id).is_dropped && !block(id).insns.is_empty());
+        let open = (first as u32..cache.blocks.len() as u32).filter(|&id| {
+            block(id).code == 0 && !block(id).is_dropped && !block(id).insns.is_empty()
+        });
         if self.forced == Some(0) {
             return open.collect();
         }

@@ -138,7 +138,8 @@ impl Arena {
         let (versions, computed) = (graph.versions.as_ptr(), graph.computed.as_ptr());
         let sets = guest.tables.icache.pointer();
         let ram = ram.wrapping_sub(guest.bus.banks.main.memory.base as usize);
-        let (computed_mask, code) = ((graph.computed.len() - 1) * size_of::<Computed>(), self.at(0));
+        let (computed_mask, code) =
+            ((graph.computed.len() - 1) * size_of::<Computed>(), self.at(0));
         let frame = Frame { graph, versions, computed, computed_mask, tags, sets, code, ram };
         // SAFETY: a graph keeps an arena only once the routines are in it, and the one at `ENTRY`
         // has this type (2, 3). The guest's state is borrowed exclusively, and the graph cannot

@@ -80,7 +80,8 @@ pub(super) fn plan(
     let leaves: Vec<_> = (0..insns.len()).map(may_leave).collect();
     let indices: Vec<_> = (0..insns.len()).collect();
     for unseen in indices.chunk_by(|_, &next| !leaves[next]) {
-        let mut stores = unseen.iter().rev().filter(|&&at| accesses[at].is_some_and(|it| it.is_store));
+        let mut stores =
+            unseen.iter().rev().filter(|&&at| accesses[at].is_some_and(|it| it.is_store));
         match (stores.next(), stores.next()) {
             (Some(&last), Some(&before)) => {
                 steps[last].footprint = Some(Footprint::At(0));

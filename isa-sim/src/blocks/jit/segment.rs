@@ -175,7 +175,8 @@ impl<'a> Emitter<'a> {
         let (cached, line) = (self.cache.graph.cached, self.tables.dcache.geometry().line_bytes);
         let (stores, line) = (plan::cover(&stores, 4), i64::from(line));
         loads.retain(|load| {
-            let holds = |pair: &[i64]| (pair[0]..pair[1]).contains(load) && pair[1] - pair[0] <= line;
+            let holds =
+                |pair: &[i64]| (pair[0]..pair[1]).contains(load) && pair[1] - pair[0] <= line;
             cached && !stores.contains(load) && !stores.windows(2).any(holds)
         });
         let (loads, plain) = (plan::cover(&loads, line), plain_tags(cached));

@@ -27,8 +27,8 @@ impl Predictor {
         let Control { packet, half, kind, hash } = *control;
         let target = control.target();
         // A branch to the next instruction is right whichever way it is predicted.
-        let is_unusual = kind == Kind::Branch
-            && (!self.weak.is_empty() || target == control.fall_through());
+        let is_unusual =
+            kind == Kind::Branch && (!self.weak.is_empty() || target == control.fall_through());
         let slot = match fetch_state {
             _ if is_unusual || fetch_state.predicted => btb::BARRED_SLOT,
             FetchState { odd_start: true, .. } => btb::NO_SLOT,
@@ -58,11 +58,17 @@ impl Predictor {
     ) -> Option<Alone> {
         let (entry, record) = self.btb.peek(fast_path.slot);
         let is_fixed = matches!(kind, Kind::Branch | Kind::Jump | Kind::Call);
-        let own = BtbRecord::new(control.end(), kind, if is_fixed { control.target() } else { record.target() });
+        let own = BtbRecord::new(
+            control.end(),
+            kind,
+            if is_fixed { control.target() } else { record.target() },
+        );
         let found = match entry {
             _ if fast_path.shared || self.on_wrong_path => return None,
             btb::VACANT => None,
-            _ if record == own && fetch_state.misread >> control.half & 1 == 0 => Some((entry, own)),
+            _ if record == own && fetch_state.misread >> control.half & 1 == 0 => {
+                Some((entry, own))
+            }
             _ => return None,
         };
         Some(Alone { kind, found })

@@ -280,7 +280,12 @@ impl Predictor {
 
     /// Predicts a word that holds a branch or jump, with the speculative updates that fetch makes.
     #[inline(always)]
-    fn read(&mut self, control: &Control, alone: Option<Alone>, fetch_state: FetchState) -> Prediction {
+    fn read(
+        &mut self,
+        control: &Control,
+        alone: Option<Alone>,
+        fetch_state: FetchState,
+    ) -> Prediction {
         let (before, history) = (self.seen(false), self.seen(fetch_state.stale_history));
         let (packet, likely) = (&control.packet, *self.outcome(control.hash, history));
         let (entry, record) = match alone {

@@ -181,7 +181,12 @@ impl Predictor {
         code: &Banks,
         read: &mut Vec<u32>,
     ) -> WrongPathSummary {
-        let mut summary = WrongPathSummary { next: start.0, carry: start.1, line: own_line, ..WrongPathSummary::default() };
+        let mut summary = WrongPathSummary {
+            next: start.0,
+            carry: start.1,
+            line: own_line,
+            ..WrongPathSummary::default()
+        };
         // Each path with the words left to it, and its side of the first fork.
         let mut paths: Vec<(_, _, Option<bool>)> = vec![(start, words, None)];
         while let Some(((pc, carry), left, side)) = paths.pop() {

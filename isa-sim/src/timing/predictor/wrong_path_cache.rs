@@ -66,7 +66,10 @@ impl Predictor {
     /// The same, if no block needs the tags any more.
     pub fn clear_wrong_path_cache(&mut self, code: &mut Banks) {
         self.forget_wrong_paths();
-        self.wrong_path_cache.tagged.drain(..).for_each(|address| _ = code.set_tag(address, CODE, false));
+        self.wrong_path_cache
+            .tagged
+            .drain(..)
+            .for_each(|address| _ = code.set_tag(address, CODE, false));
     }
 
     /// Puts the segment that begins at `pc` among the recent ones, if that word can be fetched.
@@ -141,7 +144,9 @@ impl Predictor {
                 return Some((line, fetch_state.first_arrival + walk.slot as i8));
             }
             let left = fetch_state.words - walk.slot;
-            if !HISTORY && left <= segment.harmless_words && icache.surely_present(segment.other_line)
+            if !HISTORY
+                && left <= segment.harmless_words
+                && icache.surely_present(segment.other_line)
                 || left <= segment.plain
             {
                 break;
