@@ -24,7 +24,7 @@ fn agree(memories: &[Memory], code: &Code, core: &str, case: &str) -> Machine {
         machine
     };
     let mut machines: Vec<_> = ENGINES.iter().map(run).collect();
-    let end = |it: &Machine| (it.registers(), memory_hash(it), it.counters());
+    let end = |it: &Machine| (it.registers(), memory_hash(it), it.counters(), it.bus().written());
     for (engine, machine) in ENGINES.iter().zip(&machines) {
         assert_eq!(end(&machines[0]), end(machine), "{case} on {engine:?}");
     }
@@ -139,6 +139,48 @@ fn accesses_around_the_ends_of_a_memory_agree() {
             assert!((400..24 * 24 * 3).contains(&machine.registers()[faults as usize]));
         }
     }
+}
+
+/// The stores of a group are checked together, and each must be.
+#[test]
+fn a_group_of_stores_notices_one_word_that_was_never_written() {
+    for (width, count) in [0, HALF, WORD].into_iter().flat_map(|it| (2..8).map(move |n| (it, n))) {
+        let mut code = Code::at(RAM);
+        code.emit(li(10, RAM + 0x1000));
+        for hole in 0..count {
+            code.emit([addi(6, 0, 12)]);
+            let others = (0..count).filter(|&at| at != hole);
+            let top = code.emit(others.map(|at| store(WORD, 6, 10, 4 * at)));
+            code.emit(
+                [jal(0, 4)].into_iter().chain((0..count).map(|at| store(width, 6, 10, 4 * at))),
+            );
+            code.emit([addi(10, 10, 32), addi(6, 6, -1)]);
+            code.emit([branch(BNE, 6, 0, code.offset_to(top))]);
+        }
+        code.emit([jal(0, 0)]);
+        agree(&[Memory::ram("ram", RAM, 0x2000)], &code, "ibex", &format!("{count} of {width}"));
+    }
+}
+
+#[test]
+fn a_group_of_accesses_stops_where_the_pmp_does() {
+    const PMPCFG0: u32 = 0x3a0;
+    const PMPADDR0: u32 = 0x3b0;
+    let (address, faults, barred) = (10, 11, RAM + 0x1000);
+    let mut code = Code::at(RAM);
+    code.emit([jal(0, 24), csrr(5, MEPC), addi(5, 5, 4), csrw(MEPC, 5)]);
+    code.emit([addi(faults, faults, 1), MRET]);
+    // Entry 1 is locked, and allows nothing in the 16 bytes above entry 0.
+    let entries = [(PMPADDR0, barred >> 2), (PMPADDR0 + 1, (barred + 16) >> 2), (PMPCFG0, 0x8800)];
+    for (number, value) in [(MTVEC, RAM + 4)].into_iter().chain(entries) {
+        code.emit(li(5, value).into_iter().chain([csrw(number, 5)]));
+    }
+    code.emit(li(address, barred - 128).into_iter().chain([addi(6, 0, 64)]));
+    let top = code.emit([0, 4, 32].map(|at| load(WORD, 7, address, at)));
+    code.emit([addi(address, address, 4), addi(6, 6, -1)]);
+    code.emit([branch(BNE, 6, 0, code.offset_to(top)), jal(0, 0)]);
+    let machine = agree(&[Memory::ram("ram", RAM, 0x2000)], &code, "rocket", "loads");
+    assert_eq!(machine.registers()[faults as usize], 3 * 4);
 }
 
 /// Compiled code must not go by the size of a memory that is gone.

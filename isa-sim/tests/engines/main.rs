@@ -192,6 +192,18 @@ fn masking_at_the_horizon_pauses_alike() {
     }
 }
 
+/// Blocks run up to an interrupt's window, where masking it must be left to the stepper.
+#[test]
+fn critical_sections_around_an_interrupt_agree() {
+    for seed in 0..12 {
+        let mut rng = Rng::with_seed(seed);
+        let program = program::of_pieces(&mut rng, &[pieces::critical_section]);
+        for name in ["ibex", "cv32e40p"] {
+            compare(&program, &Core::builtin(name).unwrap(), &rng.fork());
+        }
+    }
+}
+
 /// Agreement on programs that die early would mean nothing.
 fn check_reach(tallies: &[Counters], finished: usize) {
     let runs = tallies.len();

@@ -334,7 +334,7 @@ fn write_csr(g: &mut Generator) {
     g.code.emit([word]);
 }
 
-fn critical_section(g: &mut Generator) {
+pub fn critical_section(g: &mut Generator) {
     let restore = g.pick(&[1, 2]);
     g.code.emit([csr(7, SPARE, MSTATUS, 8)]);
     computations(g, 3);
