@@ -104,6 +104,14 @@ fn is_plain(machine: &Machine, insn: &Insn) -> bool {
         && !machine.timing.core.latency_varies(insn)
 }
 
+/// What a block must know of its code.
+pub(super) struct Compiled {
+    /// Its offset in the arena.
+    pub start: u32,
+    /// See [`Block::unchecked`].
+    pub unchecked: ByStore,
+}
+
 type Cold<'a> = Box<dyn FnOnce(&mut Emitter<'a>) + 'a>;
 
 pub(super) struct Emitter<'a> {
@@ -210,16 +218,15 @@ impl<'a> Emitter<'a> {
         Some((code.ok()?, Routines(routines)))
     }
 
-    /// The code of these blocks, and for each where in the arena it begins and what it leaves
-    /// [unchecked](Block::unchecked).
-    pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<(u32, ByStore)>)> {
+    /// The code of these blocks.
+    pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<Compiled>)> {
         let blocks: Vec<_> = ids.iter().map(|&id| &self.cache.blocks[id as usize]).collect();
         self.domain = blocks.first()?.domain;
         // No code jumps straight to a block that the guest rewrites.
         let is_lasting = |block: &&&Block| !block.is_volatile;
         let lasting = blocks.iter().filter(is_lasting);
         self.batch = lasting.map(|block| (block.pc, self.out.new_dynamic_label())).collect();
-        let mut starts = Vec::new();
+        let mut compiled = Vec::new();
         for (at, block) in blocks.iter().enumerate() {
             self.following = blocks.get(at + 1).filter(is_lasting).map(|next| next.pc);
             let start = (self.origin + self.out.offset().0) as u32;
@@ -227,10 +234,10 @@ impl<'a> Emitter<'a> {
                 asm!(self; =>label);
             }
             self.block(block);
-            starts.push((start, std::mem::take(&mut self.unchecked)));
+            compiled.push(Compiled { start, unchecked: std::mem::take(&mut self.unchecked) });
         }
         self.following = None;
-        Some((self.finish()?.0, starts))
+        Some((self.finish()?.0, compiled))
     }
 
     fn block(&mut self, block: &'a Block) {

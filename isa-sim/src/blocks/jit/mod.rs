@@ -21,7 +21,7 @@ mod refill;
 mod routines;
 mod segment;
 
-use self::emitter::Emitter;
+use self::emitter::{Compiled, Emitter};
 use self::native::Arena;
 use self::routines::Routines;
 use super::cache::BlockCache;
@@ -197,10 +197,10 @@ fn compile(
         *code = Some((arena, routines));
     }
     let (arena, routines) = code.as_mut().filter(|(arena, _)| arena.fits(&machine.guest))?;
-    let (bytes, starts) =
+    let (bytes, compiled) =
         Emitter::new(cache, machine, arena.end(), Some(routines)).assemble(ids)?;
     arena.append(&bytes)?;
-    for (&id, (start, unchecked)) in ids.iter().zip(starts) {
+    for (&id, Compiled { start, unchecked }) in ids.iter().zip(compiled) {
         let block = &mut cache.blocks[id as usize];
         (block.code, block.unchecked) = (start, unchecked);
         cache.graph.ops[block.first_op as usize].run = enter;
