@@ -13,14 +13,15 @@
 //! 3. It follows the System V convention, and calls only the functions in `helpers`, with the
 //!    guest state and graph that it was given and one of that graph's versions.
 //! 4. It reaches guest memory only after comparing the address with the bounds of the bank. One
-//!    comparison covers addresses that differ by constants. It has the
-//!    sizes and addresses of the banks, and the geometry of the instruction cache, built in.
-//!    [`Arena::run`] checks that the guest still has those.
+//!    comparison covers addresses that differ by constants, if no sum on the way wraps. A host
+//!    register that holds a guest's has an upper half of 0. The code has the sizes and addresses of
+//!    the banks, and the geometry of the instruction cache, built in. [`Arena::run`] checks that
+//!    the guest still has those.
 //! 5. It reaches the guest state and the graph only at the offsets in `layout`, where the types are
 //!    checked. An index into a table there is masked, or is of a type too small to leave it, or is
-//!    one that Rust keeps in range: an edge's version, a slot of the BTB, a history and its hash, the top
-//!    of the return stack, and that of the recent calls, whose first entry no return matches.
-//!    Of the graph, it writes only an edge's count, which is a `Cell`.
+//!    one that Rust keeps in range: an edge's version, a slot of the BTB, a history and its hash,
+//!    the top of the return stack, and that of the recent calls, whose first entry no return
+//!    matches. Of the graph, it writes only an edge's count, which is a `Cell`.
 #![allow(unsafe_code)]
 
 use std::ptr;
@@ -34,7 +35,7 @@ use crate::machine::guest_state::GuestState;
 use crate::timing::core;
 
 /// Only the pages that are written take memory.
-const CAPACITY: usize = 32 << 20;
+const CAPACITY: usize = 16 << 20;
 const PAGE: usize = 4096;
 
 /// The addresses that compiled code starts from.
