@@ -147,6 +147,10 @@ impl Blocks {
             let icache = &mut machine.guest.tables.icache;
             let miss = first.map_or([false; 2], |insn| icache.misses(icache.lines(&insn)));
             if miss != [false; 2] {
+                // Its fill would change which line is the newest, in the middle of the block.
+                if cache.infos[version as usize].is_refilling {
+                    return machine.timing.pipeline.restore(key.state);
+                }
                 version = cache.miss_variant(machine, version, miss);
             }
             let BlockVersion { span, first_op, .. } = cache.graph.versions[version as usize];

@@ -182,14 +182,24 @@ fn engines_agree() {
     }
 }
 
-/// This program masks a remote interrupt with the last instruction before the horizon.
-#[test]
-fn masking_at_the_horizon_pauses_alike() {
-    let mut rng = Rng::with_seed(3492);
-    let program = program::generate(&mut rng, 3492);
+fn agree_on_seed(seed: u64) {
+    let mut rng = Rng::with_seed(seed);
+    let program = program::generate(&mut rng, seed as usize);
     for (_, core) in cores::all(&mut rng) {
         compare(&program, &core, &rng.fork());
     }
+}
+
+/// This program masks a remote interrupt with the last instruction before the horizon.
+#[test]
+fn masking_at_the_horizon_pauses_alike() {
+    agree_on_seed(3492);
+}
+
+/// In this one, a wrong path's refill evicts the line of an instruction that is already buffered.
+#[test]
+fn a_miss_during_a_refill_costs_alike() {
+    agree_on_seed(5657);
 }
 
 /// Blocks run up to an interrupt's window, where masking it must be left to the stepper.

@@ -160,6 +160,7 @@ impl BlockCache {
         };
         let (mut counters, mut starves_at) = (Counters::default(), None);
         machine.timing.pipeline.restore(state);
+        let is_refilling = machine.timing.pipeline.is_refilling();
         for (insn, index) in block.insns.iter().zip(0..) {
             version.span = counters.cycles() as i32;
             let mut facts = in_version(machine, &key, insn, index);
@@ -207,6 +208,7 @@ impl BlockCache {
             block: block_id,
             key,
             is_entry: entered.is_some(),
+            is_refilling,
             starves_at,
             first,
             function: machine.probes.profile.as_ref().map_or(0, |it| it.functions().index(pc)),

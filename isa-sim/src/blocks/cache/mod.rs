@@ -56,6 +56,8 @@ pub(super) struct VersionInfo {
     pub first: Option<Insn>,
     /// A measured function begins with it.
     pub is_entry: bool,
+    /// A wrong path's refill is under way at its entry.
+    pub is_refilling: bool,
     /// The first instruction that a refill starves although it does not miss. The stepper runs it,
     /// since that changes the predictor.
     pub starves_at: Option<u8>,
