@@ -427,7 +427,7 @@ impl Machine {
         let sp = self.guest.get(SP);
         self.guest.calls.trap(pc, sp, self.now);
         if let Some(profile) = &mut self.probes.profile {
-            profile.trap(&mut self.guest.calls, pc, self.hart.pc);
+            profile.trap(&mut self.guest.calls, (pc, trap.word), self.hart.pc);
         }
         if let Some(operations) = &mut self.probes.operations {
             operations.done.clear();

@@ -171,7 +171,7 @@ impl Machine {
                 profile.arrive(
                     &mut self.guest.calls,
                     Flow::Resumed,
-                    (insn.pc, self.hart.pc),
+                    ((insn.pc, insn.word), self.hart.pc),
                     false,
                 );
             }
@@ -182,7 +182,7 @@ impl Machine {
     fn track_slowly(&mut self, insn: &Insn, linkage: Linkage, record: CallRecord) {
         if linkage == Linkage::Call {
             self.guest.calls.call(record);
-            return self.follow(Transfer::Call { site: insn.pc });
+            return self.follow(Transfer::Call { site: (insn.pc, insn.word) });
         }
         let jump = Jump { linkage, target: self.hart.pc, sp: record.sp };
         if self.guest.calls.may_need_counters(jump) {
@@ -197,7 +197,7 @@ impl Machine {
         }
         if let Some(profile) = &mut self.probes.profile {
             let returns = linkage == Linkage::Return || insn.class == Class::Mret;
-            profile.arrive(&mut guest.calls, flow, (insn.pc, self.hart.pc), returns);
+            profile.arrive(&mut guest.calls, flow, ((insn.pc, insn.word), self.hart.pc), returns);
         }
         self.check_returns();
     }

@@ -29,6 +29,8 @@ pub struct CallPath {
     pub caller: Option<u32>,
     /// The address of the instruction that left the caller.
     pub site: u32,
+    /// Its bits, which tell overlays apart.
+    pub site_word: u32,
     /// The address that it jumped to.
     pub entry: u32,
     /// How it got there.
@@ -57,6 +59,8 @@ pub struct Call {
     pub caller: Option<u32>,
     /// The instruction's address.
     pub site: u32,
+    /// Its bits.
+    pub site_word: u32,
     /// The path that they led to. Under recursion it need not extend the caller's.
     pub callee: u32,
     /// How many there were.
@@ -138,15 +142,18 @@ pub(crate) struct Row {
     pub counts: Vec<u32>,
 }
 
+/// An instruction's address and bits.
+type Site = (u32, u32);
+
 /// An instruction that may change the path.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Transfer {
     Call {
-        site: u32,
+        site: Site,
     },
     /// A return, or any other way into another function.
     Jump {
-        site: u32,
+        site: Site,
     },
 }
 
@@ -266,13 +273,13 @@ impl Profile {
 
     /// What an instruction that goes on at `next` may do to the path.
     pub(crate) fn transfer(&self, insn: &Insn, next: u32) -> Option<Transfer> {
-        let site = insn.pc;
+        let site = (insn.pc, insn.word);
         match Linkage::of(insn) {
             Some(Linkage::Call) => Some(Transfer::Call { site }),
             Some(Linkage::Return | Linkage::Indirect { through_t0: true }) => {
                 Some(Transfer::Jump { site })
             }
-            _ => (self.functions().index(site) != self.functions().index(next))
+            _ => (self.functions().index(insn.pc) != self.functions().index(next))
                 .then_some(Transfer::Jump { site }),
         }
     }
@@ -297,7 +304,7 @@ impl Profile {
         &mut self,
         calls: &mut Tracker,
         flow: Flow,
-        (site, pc): (u32, u32),
+        (site, pc): (Site, u32),
         returns: bool,
     ) {
         self.paths.detach(calls.take_split());
@@ -312,7 +319,7 @@ impl Profile {
     }
 
     /// The tracker has a new frame, for a trap at `site`.
-    pub(crate) fn trap(&mut self, calls: &mut Tracker, site: u32, handler: u32) {
+    pub(crate) fn trap(&mut self, calls: &mut Tracker, site: Site, handler: u32) {
         // A call whose first instruction is interrupted is a call all the same.
         self.paths.count_call(calls.regions.in_focus());
         self.depth = calls.depth();

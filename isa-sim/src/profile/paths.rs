@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Call, CallPath, Entered, Functions};
+use super::{Call, CallPath, Entered, Functions, Site};
 
 /// Past this many paths, a new callee is charged to its caller's path.
 const MAX_PATHS: usize = 1 << 18;
@@ -25,7 +25,7 @@ pub(super) struct Paths {
     entries: FxHashSet<u32>,
     pub calls: Vec<Call>,
     /// By path, site and entry. `None` if it leads to another piece of the same call.
-    call_ids: FxHashMap<(u32, u32, u32), Option<u32>>,
+    call_ids: FxHashMap<(u32, Site, u32), Option<u32>>,
     /// For each call, its entry.
     call_entries: Vec<u32>,
     /// For each path, the call that it made last. Calls are numbered as they first happen, so its
@@ -63,9 +63,11 @@ impl Paths {
 
     /// A frame whose caller is in the path `from`.
     #[inline]
-    pub fn enter(&mut self, from: u32, site: u32, entry: u32, how: Entered) -> FramePaths {
+    pub fn enter(&mut self, from: u32, site: Site, entry: u32, how: Entered) -> FramePaths {
         let is_it = |&id: &u32| {
-            self.calls.get(id as usize).is_some_and(|it| (it.caller, it.site) == (Some(from), site))
+            self.calls
+                .get(id as usize)
+                .is_some_and(|it| (it.caller, (it.site, it.site_word)) == (Some(from), site))
                 && self.call_entries[id as usize] == entry
         };
         let last = self.last_calls.get(from as usize);
@@ -82,7 +84,7 @@ impl Paths {
 
     /// The first frame of a task.
     pub fn start(&mut self, pc: u32) -> FramePaths {
-        self.enter(NO_CALLER, 0, pc, Entered::Start)
+        self.enter(NO_CALLER, (0, 0), pc, Entered::Start)
     }
 
     /// The path in the frame's chain of tail calls that is in the same function as `pc`.
@@ -94,8 +96,8 @@ impl Paths {
     }
 
     /// Control has gone from `site` to `pc` within a frame.
-    pub fn jump(&mut self, frame: &mut FramePaths, site: u32, pc: u32) {
-        if self.functions.index(site) == self.functions.index(pc) {
+    pub fn jump(&mut self, frame: &mut FramePaths, site: Site, pc: u32) {
+        if self.functions.index(site.0) == self.functions.index(pc) {
             return;
         }
         // The way back into the middle of a function is no call.
@@ -112,9 +114,9 @@ impl Paths {
             let caller = |&at: &u32| self.paths[at as usize].caller.filter(|_| at != frame.first);
             let chain: Vec<u32> = std::iter::successors(Some(frame.current), caller).collect();
             for (index, &old) in chain.iter().rev().enumerate() {
-                let CallPath { site, entry, how, .. } = self.paths[old as usize];
+                let CallPath { site, site_word, entry, how, .. } = self.paths[old as usize];
                 let new = match outer {
-                    Some(outer) => self.enter(outer, site, entry, how),
+                    Some(outer) => self.enter(outer, (site, site_word), entry, how),
                     None => self.start(entry),
                 };
                 *frame = if index == 0 { new } else { FramePaths { first: frame.first, ..new } };
@@ -125,7 +127,7 @@ impl Paths {
     }
 
     #[cold]
-    fn new_call(&mut self, from: u32, site: u32, entry: u32, how: Entered) -> Option<u32> {
+    fn new_call(&mut self, from: u32, site: Site, entry: u32, how: Entered) -> Option<u32> {
         if self.call_ids.len() >= MAX_PATHS {
             self.overflowed = true;
             return None;
@@ -133,12 +135,13 @@ impl Paths {
         let piece = self.functions.piece(entry).filter(|piece| piece.entry == entry);
         let goes_on = matches!(how, Entered::Call | Entered::Tail)
             && piece.is_some_and(|it| {
-                !it.begins_call(self.functions.piece(site), how == Entered::Call)
+                !it.begins_call(self.functions.piece(site.0), how == Entered::Call)
             });
         let id = (!goes_on).then(|| {
             let caller = Some(from).filter(|&from| from != NO_CALLER);
-            let callee = self.extend(CallPath { caller, site, entry, how });
-            self.calls.push(Call { caller, site, callee, count: 0 });
+            let (site, site_word) = site;
+            let callee = self.extend(CallPath { caller, site, site_word, entry, how });
+            self.calls.push(Call { caller, site, site_word, callee, count: 0 });
             self.call_entries.push(entry);
             self.calls.len() as u32 - 1
         });

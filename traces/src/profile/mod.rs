@@ -166,13 +166,14 @@ impl Analysis {
         };
         let mut paths = Vec::from_iter(profile.paths().iter().map(unplaced));
         let mut known = FxHashMap::default();
-        let mut locate = |this: &mut Self, cost: &Cost| {
-            let word = if cost.word & 3 == 3 { cost.word } else { cost.word & 0xffff };
-            let add = || this.add_location(&symbols, cost.pc, word, inlined);
-            *known.entry((cost.pc, word)).or_insert_with(add)
+        let mut locate = |this: &mut Self, pc: u32, word: u32| {
+            let word = if word & 3 == 3 { word } else { word & 0xffff };
+            *known
+                .entry((pc, word))
+                .or_insert_with(|| this.add_location(&symbols, pc, word, inlined))
         };
         for cost in costs {
-            let (location, figures) = (locate(&mut this, &cost), Figures::of(&cost));
+            let (location, figures) = (locate(&mut this, cost.pc, cost.word), Figures::of(&cost));
             this.locations[location].own.add(&figures);
             paths[cost.path as usize].own.add(&figures);
             let stretch = this.stretches.len() as u32;
@@ -185,7 +186,8 @@ impl Analysis {
             let (_, stretch, once, total) = seen.entry(it.id).or_insert_with(|| {
                 let mut once = Figures::default();
                 it.costs(1).for_each(|cost| once.add(&Figures::of(&cost)));
-                let parts = it.costs(1).map(|cost| (locate(&mut this, &cost), cost.cycles()));
+                let parts =
+                    it.costs(1).map(|cost| (locate(&mut this, cost.pc, cost.word), cost.cycles()));
                 let parts = parts.collect();
                 this.stretches.push(parts);
                 (it, this.stretches.len() as u32 - 1, once, 0)
@@ -201,16 +203,13 @@ impl Analysis {
             }
         }
 
-        let mut at: FxHashMap<u32, usize> =
-            this.locations.iter().map(|it| it.pc).zip(0..).collect();
-        let mut location =
-            |pc| *at.entry(pc).or_insert_with(|| this.add_location(&symbols, pc, 0, inlined));
-        for (path, &CallPath { caller, site, entry, .. }) in paths.iter_mut().zip(profile.paths()) {
-            path.site = location(if caller.is_some() { site } else { entry });
-            path.entry = location(entry);
+        for (path, it) in paths.iter_mut().zip(profile.paths()) {
+            // An entry is only asked for its function and its line, which its bits do not change.
+            path.entry = locate(&mut this, it.entry, 0);
+            path.site = it.caller.map_or(path.entry, |_| locate(&mut this, it.site, it.site_word));
         }
         let calls = profile.calls().iter().filter(|call| call.count > 0).map(|call| Call {
-            site: call.caller.map(|_| location(call.site)),
+            site: call.caller.map(|_| locate(&mut this, call.site, call.site_word)),
             entry: paths[call.callee as usize].entry,
             count: call.count,
         });
