@@ -255,6 +255,17 @@ impl Banks {
         std::iter::once(&self.main).chain(&self.others).filter(|bank| bank.memory.size > 0)
     }
 
+    /// The main bank has index 0.
+    #[inline]
+    pub fn get(&self, index: usize) -> &Bank {
+        index.checked_sub(1).map_or(&self.main, |at| &self.others[at])
+    }
+
+    #[inline]
+    pub fn index_of(&self, address: u32) -> Option<usize> {
+        std::iter::once(&self.main).chain(&self.others).position(|it| it.memory.contains(address))
+    }
+
     #[inline]
     pub fn find(&self, address: u32) -> Option<&Bank> {
         if self.main.memory.contains(address) {

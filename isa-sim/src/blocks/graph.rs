@@ -8,6 +8,7 @@ use std::cell::Cell;
 
 use super::addresses::ByStore;
 use super::jit::Jit;
+use super::sites::Sites;
 use crate::Cycle;
 use crate::instruction::Insn;
 use crate::machine::guest_state::GuestState;
@@ -314,6 +315,7 @@ pub(super) struct Graph {
     /// The instructions whose operations need all of their fields, and the steps of sequences.
     pub whole: Vec<Insn>,
     pub replays: Vec<Replay>,
+    pub sites: Sites,
     /// The computed edges, in a hash table whose size is a power of two. Each is in its slot or in
     /// the other of that pair.
     pub computed: Vec<Computed>,
@@ -343,6 +345,7 @@ impl Graph {
             wanted: Cell::new(None),
             ends_call: Cell::new(false),
             replays: Vec::new(),
+            sites: Sites::default(),
             computed: vec![Computed::default(); FIRST_SLOTS],
             exit: Cell::new(None),
             withheld: Cell::new(0),

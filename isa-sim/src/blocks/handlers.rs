@@ -198,24 +198,24 @@ pub(super) fn allocate(
     }
 }
 
-/// The handler of a load while the host waits for a variable to be read, and so must see each
-/// access to it.
-pub(super) fn guarded_load(index: usize, cached: bool) -> Option<Handler> {
-    const LOADS: [usize; 5] = [row("lb"), row("lh"), row("lw"), row("lbu"), row("lhu")];
-    static GUARDED: [[Handler; 2]; 5] = seq!(L in 0..5 {
-        [#([slow_path::<{ LOADS[L] }, false>, slow_path::<{ LOADS[L] }, true>],)*]
+const ACCESSES: [usize; 8] =
+    [row("lb"), row("lh"), row("lw"), row("lbu"), row("lhu"), row("sb"), row("sh"), row("sw")];
+
+/// The handler of a load or store that has no fast path: it is taken to go to another bank than the
+/// main one, or the host waits for a variable to be read.
+pub(super) fn slow_handler(row: usize, cached: bool) -> Option<Handler> {
+    static SLOW: [[Handler; 2]; 8] = seq!(A in 0..8 {
+        [#([slow_path::<{ ACCESSES[A] }, false>, slow_path::<{ ACCESSES[A] }, true>],)*]
     });
-    Some(GUARDED[LOADS.iter().position(|&load| load == index)?][usize::from(cached)])
+    Some(SLOW[ACCESSES.iter().position(|&access| access == row)?][usize::from(cached)])
 }
 
 /// The handler of a load or store in a domain that does not allow all of them.
-pub(super) fn confined_access(index: usize, cached: bool) -> Option<Handler> {
-    const ACCESSES: [usize; 8] =
-        [row("lb"), row("lh"), row("lw"), row("lbu"), row("lhu"), row("sb"), row("sh"), row("sw")];
+pub(super) fn confined_access(row: usize, cached: bool) -> Option<Handler> {
     static CONFINED: [[Handler; 2]; 8] = seq!(A in 0..8 {
         [#([confined::<{ ACCESSES[A] }, false>, confined::<{ ACCESSES[A] }, true>],)*]
     });
-    Some(CONFINED[ACCESSES.iter().position(|&access| access == index)?][usize::from(cached)])
+    Some(CONFINED[ACCESSES.iter().position(|&access| access == row)?][usize::from(cached)])
 }
 
 fn confined<const ROW: usize, const CACHED: bool>(
@@ -235,7 +235,9 @@ fn confined<const ROW: usize, const CACHED: bool>(
     let is_guarded = |tags| tags & GUARDED != 0;
     if !guest.domains.allows(address, what) {
         exits::to_stepper(guest, ops, graph, version, budget)
-    } else if guest.bus.banks.main.tags(address, width).is_some_and(is_guarded) {
+    } else if guest.bus.banks.main.tags(address, width).is_some_and(is_guarded)
+        || graph.sites.bank(version.first_op + u32::from(op.index)) != 0
+    {
         slow_path::<ROW, CACHED>(guest, ops, graph, version, budget)
     } else {
         one::<ROW, CACHED>(guest, ops, graph, version, budget)

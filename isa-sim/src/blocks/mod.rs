@@ -10,6 +10,7 @@ mod handlers;
 mod jit;
 mod profile_counts;
 mod regions;
+mod sites;
 mod slow_path;
 mod system;
 mod translate;
@@ -121,6 +122,9 @@ impl Blocks {
             self.clear(machine);
         } else if !machine.guest.bus.banks.rewritten.is_empty() {
             self.cache.drop_rewritten(machine);
+        }
+        if let Some(pc) = self.cache.graph.sites.reassign() {
+            self.cache.drop_dependents(pc, machine.instructions);
         }
         let paused = machine.instructions < self.resume_at
             || machine.schedule.deadline == self.near_deadline;

@@ -22,14 +22,26 @@ pub(super) fn access<'a, const CACHED: bool>(
     budget: Budget,
 ) -> Next<'a> {
     let address = guest.get(op.rs1).wrapping_add(op.imm);
+    let banks = &guest.bus.banks;
+    let assumed_wait = match graph.sites.of(version.first_op + u32::from(op.index)) {
+        Some(site) if banks.index_of(address).is_some_and(|it| graph.sites.strays(site, it)) => {
+            return leave(graph, version, ExitKind::Before(op.index), budget);
+        }
+        Some(site) => banks.get(site.bank).memory.wait_states,
+        None => banks.main.memory.wait_states,
+    };
+    // The exit of a replay is timed for the assumed bank.
+    let can_replay = |wait| wait == assumed_wait && !version.steps_replays;
     let done = match action {
         Action::Load(width, extend) => {
-            load::<CACHED>(guest, op, version, address, width).map(|(value, done)| {
-                guest.registers[usize::from(op.rd)] = extend(value);
-                done
-            })
+            load::<CACHED>(guest, (op, version), (address, width), can_replay).map(
+                |(value, done)| {
+                    guest.registers[usize::from(op.rd)] = extend(value);
+                    done
+                },
+            )
         }
-        Action::Store(width) => store::<CACHED>(guest, op, version, address, width),
+        Action::Store(width) => store::<CACHED>(guest, op, (address, width), can_replay),
         _ => None,
     };
     match done {
@@ -37,9 +49,7 @@ pub(super) fn access<'a, const CACHED: bool>(
             let kind = ExitKind::Replayed { index: op.index, overlaps, access };
             replayed(guest, graph, version, kind, budget)
         }
-        Some((wait, _)) if wait == guest.bus.banks.main.memory.wait_states => {
-            Some((version, budget))
-        }
+        Some((wait, _)) if wait == assumed_wait => Some((version, budget)),
         Some((data_wait, _)) => {
             let kind = ExitKind::After { index: op.index, latency: 1, data_wait };
             computed(guest, graph, version, kind, budget)
@@ -92,19 +102,12 @@ pub(super) fn whole<'a>(
 /// how it fared in the cache.
 type Done = (u8, Option<(u8, Access)>);
 
-/// Whether a block can take the exit of a replayed access to a memory with these wait states.
-#[inline(always)]
-fn can_replay(guest: &GuestState, version: &BlockVersion, wait: u8) -> bool {
-    wait == guest.bus.banks.main.memory.wait_states && !version.steps_replays
-}
-
 #[inline(always)]
 fn load<const CACHED: bool>(
     guest: &mut GuestState,
-    op: &Op,
-    version: &BlockVersion,
-    address: u32,
-    width: Width,
+    (op, version): (&Op, &BlockVersion),
+    (address, width): (u32, Width),
+    can_replay: impl Fn(u8) -> bool,
 ) -> Option<(u32, Done)> {
     let bank = guest.bus.banks.find(address)?;
     bank.tags(address, width).filter(|tags| tags & GUARDED == 0)?;
@@ -122,7 +125,7 @@ fn load<const CACHED: bool>(
         }
         return Some((value, (wait, None)));
     }
-    can_replay(guest, version, wait).then_some(())?;
+    can_replay(wait).then_some(())?;
     let access = match hits {
         true => Access::Hit,
         false => guest.tables.fill_data(line, false, &mut guest.bus.banks),
@@ -135,14 +138,13 @@ fn load<const CACHED: bool>(
 fn store<const CACHED: bool>(
     guest: &mut GuestState,
     op: &Op,
-    version: &BlockVersion,
-    address: u32,
-    width: Width,
+    (address, width): (u32, Width),
+    can_replay: impl Fn(u8) -> bool,
 ) -> Option<Done> {
     let (line, value) = (guest.tables.dcache.line(address), guest.get(op.rs2));
     let misses = CACHED && !guest.tables.dcache.hit(line, false);
     let fills = misses && !guest.tables.writes_around;
-    if fills && !can_replay(guest, version, guest.bus.banks.wait_states(address)) {
+    if fills && !can_replay(guest.bus.banks.wait_states(address)) {
         return None;
     }
     let bank = guest.bus.banks.find_mut(address).filter(|bank| bank.memory.writable)?;

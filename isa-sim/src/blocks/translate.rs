@@ -4,8 +4,9 @@ use super::addresses::{ByStore, Overlaps};
 use super::exits;
 use super::graph::{Graph, Handler, Op};
 use super::handlers::{
-    allocate, begin_mark, confined_access, guarded_load, handler, region_at_start, whole,
+    allocate, begin_mark, confined_access, handler, region_at_start, slow_handler, whole,
 };
+use super::sites::Site;
 use crate::calls::{self, Linkage, SP};
 use crate::instruction::{Action, Class, Insn, Sequence, row};
 use crate::machine::guest_state::DISCARD;
@@ -39,9 +40,10 @@ pub(super) struct Block {
     pub after_event: Option<Handler>,
     /// The links that lead to it.
     pub incoming: Vec<u32>,
-    /// The guest has rewritten it or the code behind it before.
+    /// It will probably be dropped: the guest has rewritten it or the code behind it before, or one
+    /// of its accesses keeps changing banks.
     pub is_volatile: bool,
-    /// The guest has rewritten that since, and nothing leads to it any more.
+    /// Nothing leads to it any more.
     pub is_dropped: bool,
     /// Its first operation's handler while it has no compiled code.
     pub uncompiled: Handler,
@@ -122,8 +124,11 @@ fn operation(
     let op = Op { run: exits::to_stepper, imm, rd, rs1, rs2, index };
     let cached = graph.cached;
     let pick = |plain: Handler, with_caches: Handler| if cached { with_caches } else { plain };
-    let guarded =
-        guarded_load(insn.row.into(), cached).filter(|_| machine.io.requests.guards_loads());
+    let id = graph.ops.len() as u32 + u32::from(index);
+    if permission(insn).is_some() && !machine.guest.bus.banks.others.is_empty() {
+        graph.sites.add(id, insn.pc);
+    }
+    let is_guarded = insn.class == Class::Load && machine.io.requests.guards_loads();
     let domain = machine.guest.domains.current();
     let is_confined = permission(insn).is_some_and(|what| domain.windows(what).is_some());
     let place = (graph.whole.len() as u32) << 8;
@@ -151,8 +156,8 @@ fn operation(
             (Op { run, rs2: if machine.isa.has(Ext::C) { 0 } else { 2 }, ..op }, None)
         }
         _ if calls::allocates(insn) => (Op { run: allocate, ..op }, None),
-        Action::Load(..) if guarded.is_some() => {
-            (Op { run: guarded.unwrap_or(op.run), ..op }, None)
+        _ if is_guarded || graph.sites.bank(id) != 0 => {
+            (Op { run: slow_handler(insn.row.into(), cached).unwrap_or(op.run), ..op }, None)
         }
         action
             if matches!(action, Action::Defined)
@@ -236,7 +241,9 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         .iter()
         .flat_map(|it| [it.pc, it.last_half()])
         .chain(insns.last().into_iter().flat_map(following));
-    let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at));
+    let mut sites = (first_op..graph.ops.len() as u32).filter_map(|op| graph.sites.of(op));
+    let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at))
+        || sites.any(Site::keeps_changing);
     Block {
         pc,
         domain,

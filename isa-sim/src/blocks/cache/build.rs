@@ -14,8 +14,8 @@ use crate::timing::predictor::FetchState;
 use crate::timing::{Effects, Facts, Lookahead, PeekedInsn, Steer};
 use crate::{Counters, Machine};
 
-/// The facts that a block assumes for an instruction: no miss, and data in the main bank.
-fn usual(machine: &Machine, insn: &Insn) -> Facts {
+/// The facts that a block assumes for an instruction: no miss, and data in this bank.
+fn usual(machine: &Machine, insn: &Insn, bank: usize) -> Facts {
     let banks = &machine.guest.bus.banks;
     let accesses = matches!(
         insn.class,
@@ -24,17 +24,22 @@ fn usual(machine: &Machine, insn: &Insn) -> Facts {
     Facts {
         latency: assumed_latency(&machine.timing.core, insn),
         fetch_wait: banks.wait_states(insn.pc),
-        data_wait: if accesses { banks.main.memory.wait_states.into() } else { 0 },
+        data_wait: if accesses { banks.get(bank).memory.wait_states.into() } else { 0 },
         ..Facts::default()
     }
 }
 
 /// The same for the instruction with this index in a version, with what its key says of fetch.
-fn in_version(machine: &Machine, key: &VersionKey, insn: &Insn, index: u8) -> Facts {
+fn in_version(
+    machine: &Machine,
+    key: &VersionKey,
+    (insn, index): (&Insn, u8),
+    bank: usize,
+) -> Facts {
     Facts {
         fetch_miss: key.miss.map(|half| half && index == 0),
         fetch_newest: machine.guest.tables.icache.lines(insn).map(|it| Some(it) == key.newest),
-        ..usual(machine, insn)
+        ..usual(machine, insn, bank)
     }
 }
 
@@ -63,7 +68,7 @@ fn time(
             let (continues, fetch_miss) = (facts.continues, std::mem::take(&mut facts.fetch_miss));
             let fetch_newest = facts.fetch_newest;
             let own =
-                Facts { peeked, continues, fetch_miss, fetch_newest, ..usual(machine, &step) };
+                Facts { peeked, continues, fetch_miss, fetch_newest, ..usual(machine, &step, 0) };
             let effects = machine.timing.pipeline.retire(&step, &own, &mut counters.breakdown);
             leading.starved = leading.starved.or(effects.starved);
             leading.unwritten_stores |= effects.unwritten_stores;
@@ -163,7 +168,8 @@ impl BlockCache {
         let is_refilling = machine.timing.pipeline.is_refilling();
         for (insn, index) in block.insns.iter().zip(0..) {
             version.span = counters.cycles() as i32;
-            let mut facts = in_version(machine, &key, insn, index);
+            let bank = self.graph.sites.bank(first_op + u32::from(index));
+            let mut facts = in_version(machine, &key, (insn, index), bank);
             let (overlaps, dependencies) =
                 (block.overlaps.always.at(index), &mut self.dependencies);
             if overlaps != 0 && !version.steps_replays {
@@ -249,7 +255,8 @@ impl BlockCache {
         machine.timing.pipeline.restore(info.key.state);
         for (index, insn) in insns.iter().enumerate() {
             let before = counters.breakdown;
-            let mut facts = in_version(machine, &info.key, insn, index as u8);
+            let bank = self.graph.sites.bank(block.first_op + index as u32);
+            let mut facts = in_version(machine, &info.key, (insn, index as u8), bank);
             facts.taken = taken && insn.is_control();
             let is_replayed = version.replayed >> index & 1 != 0;
             let mut overlaps = if is_replayed { block.overlaps.always.at(index as u8) } else { 0 };

@@ -60,13 +60,18 @@ impl BlockCache {
             if is_first {
                 machine.guest.tables.predictor.forget_wrong_paths();
             }
-            for id in self.dependencies.take(word) {
-                let block = &self.blocks[id as usize];
-                if block.code != 0 && !block.is_volatile {
-                    self.drop_compiled_code(machine.instructions);
-                }
-                self.drop_block(id);
+            self.drop_dependents(word, machine.instructions);
+        }
+    }
+
+    /// Drops the blocks that depend on the word that holds `address`.
+    pub fn drop_dependents(&mut self, address: u32, instructions: u64) {
+        for id in self.dependencies.take(address) {
+            let block = &self.blocks[id as usize];
+            if block.code != 0 && !block.is_volatile {
+                self.drop_compiled_code(instructions);
             }
+            self.drop_block(id);
         }
     }
 

@@ -85,8 +85,17 @@ impl Emitter<'_> {
 
     /// Makes `rbp + rcx` the host's address of the access, or jumps to `slow_path` if that is not
     /// plain. A misaligned address turns into a huge index, so the bounds check refuses it too.
-    fn locate(&mut self, insn: &Insn, (width, store): (Width, bool), slow_path: DynamicLabel) {
+    fn locate(
+        &mut self,
+        (insn, op): (&Insn, u32),
+        (width, store): (Width, bool),
+        slow_path: DynamicLabel,
+    ) {
         let (banks, found) = (&self.machine.guest.bus.banks, self.label());
+        let assumed = banks.get(self.cache.graph.sites.bank(op));
+        if assumed.memory.wait_states != banks.main.memory.wait_states {
+            return asm!(self; jmp =>slow_path);
+        }
         let ((base, size), address, offset) =
             (banks.main.extent(), self.source(insn.rs1), insn.imm as i32);
         let outside = match banks.others.is_empty() {
@@ -128,11 +137,11 @@ impl Emitter<'_> {
         self.cache.graph.cached || self.machine.io.requests.guards_loads()
     }
 
-    /// The routine that locates the address in `ecx` in the other banks, which lie at `addresses`.
-    pub fn other_bank(&mut self, (width, store): (Width, bool), addresses: &[[usize; 2]]) {
+    /// The routine that locates the address in `ecx` in the other banks.
+    pub fn other_bank(&mut self, (width, store): (Width, bool)) {
         let (banks, fails) = (&self.machine.guest.bus.banks, self.label());
         let shift = width.bytes().ilog2() as i8;
-        for (bank, &[words, tags]) in banks.others.iter().zip(addresses) {
+        for (bank, &[words, tags]) in banks.others.iter().zip(&self.addresses[1..]) {
             if bank.memory.wait_states != banks.main.memory.wait_states
                 || store && !bank.memory.writable
             {
@@ -195,7 +204,7 @@ impl Emitter<'_> {
             let (byte, bit) = (EXPOSED + i32::from(index / 8), 1 << (index % 8));
             asm!(self; test BYTE [r15 + byte], bit; jnz =>behind_store; =>clear);
         }
-        self.locate(insn, (width, false), slow_path);
+        self.locate((insn, op), (width, false), slow_path);
         self.read_memory(insn.rd, (RCX, 0), width, extend);
         asm!(self; =>done);
     }
@@ -203,7 +212,7 @@ impl Emitter<'_> {
     pub fn store(&mut self, insn: &Insn, op: u32, width: Width) {
         let done = self.label();
         let slow_path = self.slow_path(insn, op, done, self.copied);
-        self.locate(insn, (width, true), slow_path);
+        self.locate((insn, op), (width, true), slow_path);
         self.write_memory(insn.rs2, (RCX, 0), width, RDX);
         if self.cache.graph.cached {
             let base = self.in_host(self.source(insn.rs1), RDX);

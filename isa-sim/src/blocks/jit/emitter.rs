@@ -119,6 +119,8 @@ pub(super) struct Emitter<'a> {
     pub cache: &'a BlockCache,
     pub machine: &'a Machine,
     pub tables: &'a Tables,
+    /// For each bank, where the host has its words and its tags.
+    pub addresses: &'a [[usize; 2]],
     /// Where in the arena this code will lie.
     origin: usize,
     pub routines: Vec<DynamicLabel>,
@@ -150,7 +152,7 @@ pub(super) struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     pub fn new(
         cache: &'a BlockCache,
-        machine: &'a Machine,
+        (machine, addresses): (&'a Machine, &'a [[usize; 2]]),
         origin: usize,
         routines: Option<&Routines>,
     ) -> Self {
@@ -159,6 +161,7 @@ impl<'a> Emitter<'a> {
             cache,
             machine,
             tables: &machine.guest.tables,
+            addresses,
             origin,
             routines: Vec::new(),
             batch: FxHashMap::default(),

@@ -30,7 +30,7 @@ use super::graph::{BlockVersion, Budget, Graph, Op};
 use super::translate::Block;
 use super::{CHAIN_CYCLES, exits};
 use crate::machine::guest_state::GuestState;
-use crate::memory::Bank;
+use crate::memory::{Bank, Banks};
 use crate::{Engine, Machine};
 
 /// Compiling a block costs about as much as it saves in 100 runs. Once any block has run `HOT`
@@ -188,17 +188,18 @@ fn compile(
     cache: &mut BlockCache,
     machine: &mut Machine,
 ) -> Option<()> {
+    let Banks { main, others, .. } = &mut machine.guest.bus.banks;
+    let addresses: Vec<_> = [main].into_iter().chain(others).map(Bank::addresses).collect();
+    let guest = (&*machine, &addresses[..]);
     if code.is_none() {
         let mut arena = Arena::new(&machine.guest)?;
-        let others: Vec<_> =
-            machine.guest.bus.banks.others.iter_mut().map(Bank::addresses).collect();
-        let (bytes, routines) = Emitter::new(cache, machine, 0, None).assemble_routines(&others)?;
+        let (bytes, routines) = Emitter::new(cache, guest, 0, None).assemble_routines()?;
         arena.append(&bytes)?;
         *code = Some((arena, routines));
     }
     let (arena, routines) = code.as_mut().filter(|(arena, _)| arena.fits(&machine.guest))?;
     let (bytes, compiled) =
-        Emitter::new(cache, machine, arena.end(), Some(routines)).assemble(ids)?;
+        Emitter::new(cache, guest, arena.end(), Some(routines)).assemble(ids)?;
     arena.append(&bytes)?;
     for (&id, Compiled { start, unchecked }) in ids.iter().zip(compiled) {
         let block = &mut cache.blocks[id as usize];

@@ -8,9 +8,10 @@ use crate::blocks::addresses::{Access, Values};
 use crate::instruction::Insn;
 use crate::{Width, calls};
 
-/// Accesses at fixed distances from the value in a register.
+/// Accesses at fixed distances from the value in a register, and in one bank.
 pub(super) struct Group {
     pub base: u8,
+    pub bank: usize,
     pub members: Vec<Member>,
 }
 
@@ -57,10 +58,10 @@ impl Step {
     }
 }
 
-/// A step for each instruction. `compared` gives that field by the index, and `is_common` tells
-/// whether an instruction's code changes `rax` only for a result of its own.
+/// A step for each instruction. `banks` has that of each access, `compared` gives that field by the
+/// index, and `is_common` tells whether an instruction's code changes `rax` only for its result.
 pub(super) fn plan(
-    insns: &[Insn],
+    (insns, banks): (&[Insn], &[usize]),
     compared: impl Fn(usize) -> u8,
     is_common: impl Fn(&Insn) -> bool,
 ) -> Vec<Step> {
@@ -70,7 +71,7 @@ pub(super) fn plan(
     let mut steps = Vec::new();
     for (at, insn) in insns.iter().enumerate() {
         let groups = match unchecked[at] {
-            Some(_) => take_groups(&insns[at..], &mut unchecked[at..], &values),
+            Some(_) => take_groups((&insns[at..], &banks[at..]), &mut unchecked[at..], &values),
             None => Vec::new(),
         };
         steps.push(Step { groups, compared: compared(at), ..Step::default() });
@@ -99,19 +100,24 @@ pub(super) fn plan(
 }
 
 /// Takes out all accesses whose addresses follow from what the registers hold now.
-fn take_groups(insns: &[Insn], accesses: &mut [Option<Access>], values: &Values) -> Vec<Group> {
+fn take_groups(
+    (insns, banks): (&[Insn], &[usize]),
+    accesses: &mut [Option<Access>],
+    values: &Values,
+) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let value = |register: u8| values.registers[usize::from(register)];
-    for (insn, open) in insns.iter().zip(accesses) {
+    for ((insn, &bank), open) in insns.iter().zip(banks).zip(accesses) {
         let Some(Access { address, width, is_store }) = *open else { continue };
         let holds_root = |&register: &u8| value(register).root == address.root;
-        let at = match groups.iter().position(|group| holds_root(&group.base)) {
+        let at = match groups.iter().position(|group| group.bank == bank && holds_root(&group.base))
+        {
             Some(at) => at,
             None => {
                 let Some(base) = [insn.rs1].into_iter().chain(0..32).find(holds_root) else {
                     continue;
                 };
-                groups.push(Group { base, members: Vec::new() });
+                groups.push(Group { base, bank, members: Vec::new() });
                 groups.len() - 1
             }
         };

@@ -77,8 +77,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// `others` has the addresses of the banks beside the main one.
-    pub fn assemble_routines(mut self, others: &[[usize; 2]]) -> Option<(Vec<u8>, Routines)> {
+    pub fn assemble_routines(mut self) -> Option<(Vec<u8>, Routines)> {
         let (exit, resume) = (self.routine(Routine::Exit), self.routine(Routine::Continue));
         asm!(self; =>exit);
         self.spill(PINNED);
@@ -116,7 +115,7 @@ impl Emitter<'_> {
             for store in [false, true] {
                 let start = self.routine(Routine::OtherBank { width, store });
                 asm!(self; =>start);
-                self.other_bank((width, store), others);
+                self.other_bank((width, store));
             }
         }
         for (index, &function) in FUNCTIONS.iter().enumerate() {

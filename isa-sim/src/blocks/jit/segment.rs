@@ -24,13 +24,15 @@ impl<'a> Emitter<'a> {
         let insns = &block.insns[range.clone()];
         let (compared, unchecked) = self.comparisons(block, range.clone());
         let is_access = |it: &Insn| matches!(it.spec().action, Action::Load(..) | Action::Store(_));
+        let bank = |index: usize| self.cache.graph.sites.bank(block.first_op + index as u32);
+        let banks: Vec<_> = range.clone().map(bank).collect();
         let steps = plan::plan(
-            insns,
+            (insns, &banks),
             |at| compared.at((range.start + at) as u8),
             |insn| is_access(insn) || is_common(insn),
         );
         let mut entries = Vec::new();
-        for ((insn, step), index) in insns.iter().zip(steps).zip(range.clone()) {
+        for (((insn, step), index), bank) in insns.iter().zip(steps).zip(range.clone()).zip(banks) {
             if step.has_checks() {
                 let checked = self.label();
                 if entries.is_empty() {
@@ -44,13 +46,17 @@ impl<'a> Emitter<'a> {
             match insn.spec().action {
                 Action::Load(width, extend) => {
                     let base = self.base(insn.rs1);
+                    let base = self.in_bank(base, bank);
                     self.read_memory(insn.rd, (base, insn.imm as i32), width, extend);
                 }
                 Action::Store(width) => {
-                    let place = (self.base(insn.rs1), insn.imm as i32);
-                    self.write_memory(insn.rs2, place, width, RCX);
+                    let (base, offset) = (self.base(insn.rs1), insn.imm as i32);
                     let footprint = step.footprint.filter(|_| self.cache.graph.cached);
-                    footprint.into_iter().for_each(|how| self.record(place, width, how));
+                    footprint.into_iter().for_each(|how| self.record((base, offset), width, how));
+                    let base = self.in_bank(base, bank);
+                    let spare = if base == RCX { RDX } else { RCX };
+                    self.write_memory(insn.rs2, (base, offset), width, spare);
+                    self.based.take_if(|_| spare == RDX);
                 }
                 _ => self.instruction(block, index),
             }
@@ -119,9 +125,33 @@ impl<'a> Emitter<'a> {
         self.in_host(source, RDX)
     }
 
-    /// Jumps unless all accesses are aligned, allowed, in the main bank, and plain.
-    fn check_group(&mut self, Group { base, members }: &Group, otherwise: DynamicLabel) {
-        let (start, size) = self.machine.guest.bus.banks.main.extent();
+    /// A host register that makes a bank's address from `rbp`, as `base` does the main one's.
+    fn in_bank(&mut self, base: u8, bank: usize) -> u8 {
+        if bank == 0 {
+            return base;
+        }
+        let banks = &self.machine.guest.bus.banks;
+        let origin =
+            |at: usize| self.addresses[at][0].wrapping_sub(banks.get(at).memory.base as usize);
+        let distance = origin(bank).wrapping_sub(origin(0)) as i64;
+        asm!(self; mov rcx, QWORD distance; add rcx, Rq(base));
+        RCX
+    }
+
+    /// Adds the address of a bank's tags to a host register.
+    fn add_tags(&mut self, to: u8, bank: usize) {
+        if bank == 0 {
+            return asm!(self; add Rq(to), [BYTE rsp + TAGS]);
+        }
+        let tags = self.addresses[bank][1] as i64;
+        let constant = self.cold(move |this| this.out.push_i64(tags));
+        asm!(self; add Rq(to), [=>constant]);
+    }
+
+    /// Jumps unless all accesses are aligned, allowed, in their bank, and plain.
+    fn check_group(&mut self, Group { base, bank, members }: &Group, otherwise: DynamicLabel) {
+        let memory = self.machine.guest.bus.banks.get(*bank);
+        let ((start, size), is_writable) = (memory.extent(), memory.memory.writable);
         let (start, end) = (i64::from(start), i64::from(start) + i64::from(size));
         let bytes = |width: Width| i64::from(width.bytes());
         let Some(widest) = members.iter().max_by_key(|it| it.width.bytes()) else { return };
@@ -134,6 +164,7 @@ impl<'a> Emitter<'a> {
         }
         least += (-least - widest.offset).rem_euclid(unit);
         if least > greatest
+            || !is_writable && members.iter().any(|it| it.is_store)
             || members.iter().any(|it| (it.offset - widest.offset) % bytes(it.width) != 0)
         {
             return asm!(self; jmp =>otherwise);
@@ -156,11 +187,16 @@ impl<'a> Emitter<'a> {
             asm!(self; ror ecx, unit.ilog2() as i8);
         }
         asm!(self; cmp ecx, ((greatest - least) / unit) as i32; ja =>otherwise);
-        let in_bank = |offsets: Vec<i64>| -> Vec<_> {
+        let from_start = |offsets: Vec<i64>| -> Vec<_> {
             let known_bits = if unit == 4 { !3 } else { !0 };
             offsets.into_iter().map(|it| (least + it - start) & known_bits).collect()
         };
-        self.check_group_tags(in_bank(loads), in_bank(stores), widest.width, otherwise);
+        self.check_group_tags(
+            from_start(loads),
+            from_start(stores),
+            (*bank, widest.width),
+            otherwise,
+        );
     }
 
     /// Checks the tags at these offsets in the bank, each moved on by `rcx` units. It looks at each
@@ -169,7 +205,7 @@ impl<'a> Emitter<'a> {
         &mut self,
         mut loads: Vec<i64>,
         stores: Vec<i64>,
-        unit: Width,
+        (bank, unit): (usize, Width),
         otherwise: DynamicLabel,
     ) {
         let (cached, line) = (self.cache.graph.cached, self.tables.dcache.geometry().line_bytes);
@@ -189,7 +225,8 @@ impl<'a> Emitter<'a> {
                     Width::Half => asm!(self; lea Rd(index), [rcx + rcx + offset]),
                     _ => self.sum(index, Operand::Host(RCX), offset),
                 }
-                asm!(self; shr Rd(index), 2; add Rq(index), [BYTE rsp + TAGS]);
+                asm!(self; shr Rd(index), 2);
+                self.add_tags(index, bank);
                 match is_store {
                     true => asm!(self; cmp BYTE [Rq(index)], plain as i8; jne =>otherwise),
                     false => asm!(self; test BYTE [Rq(index)], PRESENT as i8; jz =>otherwise),
@@ -198,7 +235,7 @@ impl<'a> Emitter<'a> {
             return;
         }
         if !loads.is_empty() || !stores.is_empty() {
-            asm!(self; add rcx, [BYTE rsp + TAGS]);
+            self.add_tags(RCX, bank);
         }
         for run in stores.chunk_by(|a, b| b - a == 4) {
             // The last comparison may go over words again.
