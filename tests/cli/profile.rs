@@ -253,3 +253,16 @@ fn a_function_in_focus_has_its_calls_on_each_engine() {
         assert!(begun.abs_diff(report["regions"][0]["calls"].as_u64().unwrap()) <= 1, "{engine}");
     }
 }
+
+#[test]
+fn each_instruction_of_an_overlay_carries_its_own_callee() {
+    for engine in ["step", "jit"] {
+        let report = saved(&format!("../profile/overlay.elf --core ideal --engine {engine}"));
+        let inclusive = |assembly: &str| {
+            let mut all = rows(&report, "instructions").iter();
+            all.find(|row| row["assembly"] == assembly).expect(assembly)["inclusive_cycles"].clone()
+        };
+        let slot = ["jalr ra, 0(s1)", "addi a0, a0, 1", "jalr ra, 0(s2)"].map(inclusive);
+        assert_eq!(slot, [2, 1, 4], "{engine}");
+    }
+}

@@ -17,11 +17,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use rvcost_isa_sim::{
-    Bus, Caller, Cause, Core, Counters, Cycle, Engine, Ext, Hazard, HazardKind, Limits, Machine,
-    MeasuredFunction, Memory, Piece, PieceKind, Region, Stack, Stop, Stream,
+    Bus, Caller, Cause, Core, Counters, Cycle, Engine, Ext, Hazard, HazardKind, Isa, Limits,
+    Machine, MeasuredFunction, Memory, Piece, PieceKind, Region, Stack, Stop, Stream,
 };
 
 use self::program::{DATA, Program, ROUNDS, SIZE, SLOW};
+use self::support::asm::{Code, MIE, MSTATUS, NOP, addi, csr, csrw, jal};
 use self::support::devices::{Probe, Stopwatch};
 use self::support::{ENGINES, RAM};
 
@@ -182,24 +183,14 @@ fn engines_agree() {
     }
 }
 
-fn agree_on_seed(seed: u64) {
-    let mut rng = Rng::with_seed(seed);
-    let program = program::generate(&mut rng, seed as usize);
+/// In this program, a wrong path's refill evicts the line of an instruction that is already buffered.
+#[test]
+fn a_miss_during_a_refill_costs_alike() {
+    let mut rng = Rng::with_seed(5657);
+    let program = program::from_kinds(&mut rng, 5657, &pieces::PIECES[..35]);
     for (_, core) in cores::all(&mut rng) {
         compare(&program, &core, &rng.fork());
     }
-}
-
-/// This program masks a remote interrupt with the last instruction before the horizon.
-#[test]
-fn masking_at_the_horizon_pauses_alike() {
-    agree_on_seed(3492);
-}
-
-/// In this one, a wrong path's refill evicts the line of an instruction that is already buffered.
-#[test]
-fn a_miss_during_a_refill_costs_alike() {
-    agree_on_seed(5657);
 }
 
 /// Blocks run up to an interrupt's window, where masking it must be left to the stepper.
@@ -211,6 +202,27 @@ fn critical_sections_around_an_interrupt_agree() {
         for name in ["ibex", "cv32e40p"] {
             compare(&program, &Core::builtin(name).unwrap(), &rng.fork());
         }
+    }
+}
+
+/// For some horizon, the last instruction before it masks an interrupt that a peer may raise.
+#[test]
+fn masking_at_the_horizon_pauses_alike() {
+    let mut code = Code::at(RAM);
+    code.emit([addi(5, 0, 0x80), csrw(MIE, 5), csr(6, 0, MSTATUS, 8), NOP]);
+    code.emit([csr(7, 0, MSTATUS, 8), NOP, jal(0, -16)]);
+    for (name, stride) in Core::builtin_names().flat_map(|it| (20..30).map(move |n| (it, n))) {
+        let stops = |&engine: &Engine| {
+            let mut bus = Bus::new(vec![Memory::ram("ram", RAM, 4096)]).unwrap();
+            Probe { remote: true, ..Probe::default() }.attach(&mut bus);
+            bus.write(RAM, &code.bytes).unwrap();
+            let core = Core::builtin(name).unwrap();
+            let mut machine = Machine::new(Isa::all(), &core, engine, bus, RAM);
+            let mut stop = |_| (machine.run(machine.now() + stride), machine.instructions());
+            Vec::from_iter((0..20).map(&mut stop))
+        };
+        let all = Vec::from_iter(ENGINES.iter().map(stops));
+        assert!(all.iter().all(|it| *it == all[0]), "{name}, {stride}: {all:?}");
     }
 }
 

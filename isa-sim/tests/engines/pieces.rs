@@ -9,7 +9,8 @@ use crate::support::devices::{EXIT, PAUSE, PRINT, TIMER};
 
 pub type Piece = fn(&mut Generator);
 
-/// Each piece with its weight. Every program has the first.
+/// Each piece with its weight. Every program has the first. New ones go last, since a test
+/// replays a seed with those before them.
 pub const PIECES: &[(usize, Piece)] = &[
     (24, compute),
     (16, access),

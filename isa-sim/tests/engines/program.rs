@@ -147,10 +147,14 @@ impl Generator {
 
 /// Programs take turns in having much of one kind of piece, so that a few reach all kinds.
 pub fn generate(rng: &mut Rng, turn: usize) -> Program {
+    from_kinds(rng, turn, PIECES)
+}
+
+pub fn from_kinds(rng: &mut Rng, turn: usize, kinds: &[(usize, Piece)]) -> Program {
     // Each program leaves out many kinds of piece, and so is dense in the others.
-    let mut menu = vec![PIECES[turn % PIECES.len()].1; 16];
-    menu.push(PIECES[0].1);
-    for &(weight, piece) in PIECES {
+    let mut menu = vec![kinds[turn % kinds.len()].1; 16];
+    menu.push(kinds[0].1);
+    for &(weight, piece) in kinds {
         menu.extend(vec![piece; weight * rng.choice([0, 0, 1, 1, 3]).unwrap()]);
     }
     from_menu(rng, menu, turn % 4 == 3)
