@@ -12,6 +12,7 @@ use crate::support::{Done, rvcost, rvcost_with};
 const STACKS: &str = "../profile/stacks.elf --isa rv32imc_zicsr_zcmp --core ideal";
 const SOFT: &str = "../profile/product-i.elf";
 const HARD: &str = "../profile/product-im.elf";
+const OVERLAY: &str = "../profile/overlay.elf --core ideal";
 const MILLICODE: &str = "../profile/millicode.elf";
 
 fn profile(line: &str) -> Done {
@@ -257,9 +258,9 @@ fn a_function_in_focus_has_its_calls_on_each_engine() {
 #[test]
 fn each_instruction_of_an_overlay_carries_its_own_callee() {
     for engine in ["step", "jit"] {
-        let report = saved(&format!("../profile/overlay.elf --core ideal --engine {engine}"));
+        let report = saved(&format!("{OVERLAY} --by instruction --engine {engine}"));
         let inclusive = |assembly: &str| {
-            let mut all = rows(&report, "instructions").iter();
+            let mut all = rows(&report, "addresses").iter();
             all.find(|row| row["assembly"] == assembly).expect(assembly)["inclusive_cycles"].clone()
         };
         let slot = ["jalr ra, 0(s1)", "addi a0, a0, 1", "jalr ra, 0(s2)"].map(inclusive);

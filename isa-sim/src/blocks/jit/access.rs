@@ -1,5 +1,5 @@
 //! Loads and stores that are checked one by one. One that hits the cache, in a memory as fast as the
-//! main bank, is inline. Any other calls a helper.
+//! main bank, is inline if its block assumes that speed. Any other calls a helper.
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
