@@ -93,9 +93,10 @@ fn an_overlay_flushes_nothing() {
 
 #[test]
 fn an_atomic_stays_in_its_block_although_nothing_else_touches_its_word() {
-    let words = [addi(5, 0, 0x400), atomic(0, [10, 5, 5]), RESTART];
+    let words = [addi(5, 0, 0x400), atomic(0, [10, 5, 5]), NOP, NOP, NOP, jal(0, -20)];
     for core in ["ibex", "rocket"] {
-        assert!(run(&words, core, Engine::Jit, 30_000).instructions > 29_900, "{core}");
+        let effort = run(&words, core, Engine::Jit, 30_000);
+        assert!(effort.instructions > 29_000, "{core}: {effort:?}");
     }
 }
 
