@@ -123,7 +123,7 @@ impl Blocks {
         } else if !machine.guest.bus.banks.rewritten.is_empty() {
             self.cache.drop_rewritten(machine);
         }
-        if let Some(pc) = self.cache.graph.sites.reassign() {
+        while let Some(pc) = self.cache.graph.sites.reassign() {
             self.cache.drop_dependents(pc, machine.instructions);
         }
         let paused = machine.instructions < self.resume_at
@@ -146,6 +146,9 @@ impl Blocks {
                 && (machine.probes.entered_at == Some((key.pc, machine.instructions))
                     || machine.probes.profile.is_some())
             {
+                return machine.timing.pipeline.restore(key.state);
+            }
+            if cache.graph.sites.have_strayed() {
                 return machine.timing.pipeline.restore(key.state);
             }
             let icache = &mut machine.guest.tables.icache;

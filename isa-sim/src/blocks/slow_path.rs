@@ -23,13 +23,9 @@ pub(super) fn access<'a, const CACHED: bool>(
 ) -> Next<'a> {
     let address = guest.get(op.rs1).wrapping_add(op.imm);
     let banks = &guest.bus.banks;
-    let assumed_wait = match graph.sites.of(version.first_op + u32::from(op.index)) {
-        Some(site) if banks.index_of(address).is_some_and(|it| graph.sites.strays(site, it)) => {
-            return leave(graph, version, ExitKind::Before(op.index), budget);
-        }
-        Some(site) => banks.get(site.bank).memory.wait_states,
-        None => banks.main.memory.wait_states,
-    };
+    let site = graph.sites.of(version.first_op + u32::from(op.index));
+    site.into_iter().for_each(|site| graph.sites.note(site, || banks.index_of(address)));
+    let assumed_wait = banks.get(site.map_or(0, |site| site.bank)).memory.wait_states;
     // The exit of a replay is timed for the assumed bank.
     let can_replay = |wait| wait == assumed_wait && !version.steps_replays;
     let done = match action {

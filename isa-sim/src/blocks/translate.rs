@@ -6,7 +6,6 @@ use super::graph::{Graph, Handler, Op};
 use super::handlers::{
     allocate, begin_mark, confined_access, handler, region_at_start, slow_handler, whole,
 };
-use super::sites::Site;
 use crate::calls::{self, Linkage, SP};
 use crate::instruction::{Action, Class, Insn, Sequence, row};
 use crate::machine::guest_state::DISCARD;
@@ -40,8 +39,7 @@ pub(super) struct Block {
     pub after_event: Option<Handler>,
     /// The links that lead to it.
     pub incoming: Vec<u32>,
-    /// It will probably be dropped: the guest has rewritten it or the code behind it before, or one
-    /// of its accesses keeps changing banks.
+    /// The guest has rewritten it or the code behind it before.
     pub is_volatile: bool,
     /// Nothing leads to it any more.
     pub is_dropped: bool,
@@ -125,8 +123,11 @@ fn operation(
     let cached = graph.cached;
     let pick = |plain: Handler, with_caches: Handler| if cached { with_caches } else { plain };
     let id = graph.ops.len() as u32 + u32::from(index);
-    if permission(insn).is_some() && !machine.guest.bus.banks.others.is_empty() {
-        graph.sites.add(id, insn.pc);
+    let (banks, sp) = (&machine.guest.bus.banks, machine.guest.get(SP));
+    if permission(insn).is_some() && !banks.others.is_empty() {
+        // An empty stack's `sp` lies just past it.
+        let stack = banks.index_of(sp.wrapping_sub(1)).filter(|_| rs1 == SP);
+        graph.sites.add(id, insn.pc, stack.unwrap_or(0));
     }
     let is_guarded = insn.class == Class::Load && machine.io.requests.guards_loads();
     let domain = machine.guest.domains.current();
@@ -241,9 +242,7 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         .iter()
         .flat_map(|it| [it.pc, it.last_half()])
         .chain(insns.last().into_iter().flat_map(following));
-    let mut sites = (first_op..graph.ops.len() as u32).filter_map(|op| graph.sites.of(op));
-    let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at))
-        || sites.any(Site::keeps_changing);
+    let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at));
     Block {
         pc,
         domain,

@@ -186,26 +186,31 @@ fn a_group_of_accesses_stops_where_the_pmp_does() {
 /// A block is built for the bank that each access mostly goes to, and must notice any other.
 #[test]
 fn accesses_that_change_banks_agree() {
-    const BASES: [u32; 4] = [0x2000_0000, 0x3000_0000, RAM + 0x1000, 0x1000];
-    let mut code = Code::at(RAM);
-    let start = code.emit([jal(0, 0)]);
-    let copy = code.emit([load(WORD, 7, 10, 0), load(HALF, 11, 10, 6), add(7, 7, 6)]);
-    code.emit([store(WORD, 7, 10, 0), load(WORD, 12, 10, 0), store(0, 12, 10, 70)]);
-    code.emit([add(13, 13, 12), addi(6, 6, -1)]);
-    code.emit([branch(BNE, 6, 0, code.offset_to(copy)), jalr(0, 1, 0)]);
-    code.patch(start, [jal(0, -code.offset_to(start))]);
-    for (base, rounds) in BASES.into_iter().cycle().zip([40, 1100, 2100, 4200, 30, 30, 9000]) {
-        code.emit(li(10, base).into_iter().chain(li(6, rounds)));
-        code.emit([jal(1, code.offset_to(copy))]);
-    }
-    code.emit([jal(0, 0)]);
-    let other = |at: usize, wait_states| Memory {
-        wait_states,
-        ..Memory::ram(["a", "b", "", "c"][at], BASES[at], 256)
-    };
-    let memories = [Memory::ram("ram", RAM, 0x2000), other(0, 2), other(1, 0), other(3, 5)];
-    for core in Core::builtin_names() {
-        agree(&memories, &code, core, core);
+    let other = |name, base, wait_states| Memory { wait_states, ..Memory::ram(name, base, 256) };
+    let memories = [
+        Memory::ram("ram", RAM, 0x2000),
+        other("slow", 0x2000_0000, 2),
+        other("fast", 0x3000_0000, 0),
+        other("slower", 0x1000, 5),
+    ];
+    let bases = [0x2000_0010, 0x3000_0010, RAM + 0x1000, 0x1010];
+    for (first, base) in (0..bases.len()).flat_map(|first| [(first, 2), (first, 10)]) {
+        let mut code = Code::at(RAM);
+        let start = code.emit([jal(0, 0)]);
+        let copy = code.emit([load(WORD, 7, base, 0), load(HALF, 11, base, 6), add(7, 7, 6)]);
+        code.emit([store(WORD, 7, base, 0), load(WORD, 12, base, 0), store(0, 12, base, 70)]);
+        code.emit([add(13, 13, 12), addi(6, 6, -1)]);
+        code.emit([branch(BNE, 6, 0, code.offset_to(copy)), jalr(0, 1, 0)]);
+        code.patch(start, [jal(0, -code.offset_to(start))]);
+        let phases = bases.into_iter().cycle().skip(first).zip([900, 30, 30, 30, 600, 600, 600]);
+        for (address, rounds) in phases {
+            code.emit(li(base, address).into_iter().chain(li(6, rounds)));
+            code.emit([jal(1, code.offset_to(copy))]);
+        }
+        code.emit([jal(0, 0)]);
+        for core in Core::builtin_names() {
+            agree(&memories, &code, core, &format!("{core}, x{base}, from {first}"));
+        }
     }
 }
 
