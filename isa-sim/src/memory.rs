@@ -234,7 +234,7 @@ pub(crate) struct Banks {
     /// The words that have been written since they were tagged [`CODE`], each with whether that is
     /// the first time. They have lost the tag.
     pub rewritten: Vec<(u32, bool)>,
-    /// A unique number, by which compiled code recognises its memories. Banks never move or change
+    /// A unique number, by which blocks and compiled code recognise their memories. Banks never move or change
     /// in size.
     pub id: u64,
 }

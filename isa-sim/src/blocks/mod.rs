@@ -51,6 +51,8 @@ pub struct Effort {
 
 pub(crate) struct Blocks {
     cache: BlockCache,
+    /// The id of the memories that it was filled from.
+    banks: u64,
     flushes: u64,
     instructions: u64,
     /// The instruction count from which blocks are used again, and how long the last pause was.
@@ -65,9 +67,10 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(core: &Params, engine: Engine) -> Self {
+    pub fn new(core: &Params, engine: Engine, banks: u64) -> Self {
         Self {
             cache: BlockCache::new(core, Jit::new(engine)),
+            banks,
             flushes: 0,
             instructions: 0,
             resume_at: 0,
@@ -112,15 +115,16 @@ impl Blocks {
             _ => 0,
         };
         self.cache.clear(machine);
-        self.flushes += 1;
+        (self.banks, self.flushes) = (machine.guest.bus.banks.id, self.flushes + 1);
         self.resume_at = machine.instructions + self.pause;
     }
 
     /// Runs until the deadline is near, or the next instruction needs the stepper.
     pub fn run(&mut self, machine: &mut Machine) {
-        if machine.guest.bus.banks.code_is_stale || self.cache.is_full() {
+        let banks = &machine.guest.bus.banks;
+        if banks.code_is_stale || banks.id != self.banks || self.cache.is_full() {
             self.clear(machine);
-        } else if !machine.guest.bus.banks.rewritten.is_empty() {
+        } else if !banks.rewritten.is_empty() {
             self.cache.drop_rewritten(machine);
         }
         while let Some(pc) = self.cache.graph.sites.reassign() {

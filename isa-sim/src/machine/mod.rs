@@ -131,6 +131,7 @@ impl Machine {
         let core = Params { constant_time: isa.has(crate::Ext::Zkt), custom, ..core.0.clone() };
         let csrs = Csrs::new(isa, &core, has_custom);
         let (tables, calls) = (Tables::new(&core), Tracker::new(entry));
+        let banks = bus.banks.id;
         Self {
             isa,
             guest: Box::new(GuestState {
@@ -154,7 +155,7 @@ impl Machine {
             breakpoints: Breakpoints::default(),
             debugger: Debugger::default(),
             decoded: Decoded::default(),
-            blocks: (engine != Engine::Step).then(|| Box::new(Blocks::new(&core, engine))),
+            blocks: (engine != Engine::Step).then(|| Box::new(Blocks::new(&core, engine, banks))),
             timing: Timing::new(core),
         }
     }

@@ -214,23 +214,25 @@ fn accesses_that_change_banks_agree() {
     }
 }
 
-/// Compiled code must not go by the size of a memory that is gone.
+/// Blocks must not go by a memory that is gone.
 #[test]
 fn a_bus_may_be_replaced_by_a_smaller_one() {
     let mut code = Code::at(RAM);
     code.emit(li(10, RAM + 0x8_0000));
     code.emit([load(WORD, 11, 10, 0), addi(12, 12, 1), jal(0, -8)]);
-    for &engine in ENGINES {
-        let bus = |size| {
-            let mut bus = Bus::new(vec![Memory::ram("ram", RAM, size)]).unwrap();
+    let one = vec![Memory::ram("ram", RAM, 1 << 20)];
+    let two = vec![Memory::ram("ram", RAM, 4096), Memory::ram("other", RAM + 0x8_0000, 4096)];
+    for (&engine, first) in ENGINES.iter().flat_map(|it| [(it, &one), (it, &two)]) {
+        let bus = |memories: &[Memory]| {
+            let mut bus = Bus::new(memories.to_vec()).unwrap();
             bus.write(RAM, &code.bytes).unwrap();
             bus
         };
         let core = Core::builtin("ibex").unwrap();
-        let mut machine = Machine::new(Isa::all(), &core, engine, bus(1 << 20), RAM);
+        let mut machine = Machine::new(Isa::all(), &core, engine, bus(first), RAM);
         machine.set_limits(rvcost_isa_sim::Limits { instructions: Some(30_002), cycles: None });
         assert!(matches!(machine.run(Cycle::MAX), Stop::Limit(_)));
-        *machine.bus_mut() = bus(4096);
+        *machine.bus_mut() = bus(&two[..1]);
         machine.set_limits(rvcost_isa_sim::Limits { instructions: Some(60_000), cycles: None });
         assert!(matches!(machine.run(Cycle::MAX), Stop::Fault(_)), "{engine:?}");
     }
