@@ -42,7 +42,7 @@ impl Device for Probe {
         _: Width,
         value: u32,
     ) -> Result<Reply, BusFault> {
-        match EXIT + offset as i32 {
+        match EXIT + (offset & !3) as i32 {
             EXIT => cx.exit(value),
             PRINT => cx.print(Stream::Out, format!("{value:x}@{} ", cx.now()).as_bytes()),
             PAUSE => cx.pause(),
