@@ -214,6 +214,24 @@ fn accesses_that_change_banks_agree() {
     }
 }
 
+/// A mark goes on in another version of its block, which may be built after the code behind it has
+/// been rewritten. Both must count the same replays.
+#[test]
+fn a_replay_before_a_mark_counts_whenever_the_next_word_is_rewritten() {
+    for round in 1..8 {
+        let mut code = Code::at(RAM);
+        code.emit(li(2, RAM + 0x1000).into_iter().chain(li(12, NOP)).chain([addi(2, 2, -16)]));
+        let top = code.emit([store(WORD, 6, 2, 0), load(WORD, 7, 2, 0), NOP, NOP, NOP]);
+        let victim = code.emit([REGION_BEGIN, NOP, REGION_END]) + 4;
+        code.emit(li(11, victim).into_iter().chain([addi(6, 6, 1), addi(10, 6, -round)]));
+        code.emit([branch(BNE, 10, 0, 8), store(WORD, 12, 11, 0), addi(10, 6, -30)]);
+        code.emit([branch(BNE, 10, 0, code.offset_to(top)), jal(0, 0)]);
+        for core in ["rocket", "rocket-tiny"] {
+            agree(&[Memory::ram("ram", RAM, 0x2000)], &code, core, &format!("{core}, {round}"));
+        }
+    }
+}
+
 /// Blocks must not go by a memory that is gone.
 #[test]
 fn a_bus_may_be_replaced_by_a_smaller_one() {

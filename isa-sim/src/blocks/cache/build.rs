@@ -163,6 +163,10 @@ impl BlockCache {
             last: block.insns.len().saturating_sub(1) as u8,
             ..Events::default()
         };
+        // This may not change while the block lasts, since a region's event can end it in another
+        // version than it began in.
+        let assumes_replays =
+            machine.timing.lookahead != Lookahead::PredictedPath && !block.is_volatile;
         let (mut counters, mut starves_at) = (Counters::default(), None);
         machine.timing.pipeline.restore(state);
         let is_refilling = machine.timing.pipeline.is_refilling();
@@ -172,7 +176,7 @@ impl BlockCache {
             let mut facts = in_version(machine, &key, (insn, index), bank);
             let (overlaps, dependencies) =
                 (block.overlaps.always.at(index), &mut self.dependencies);
-            if overlaps != 0 && !version.steps_replays {
+            if overlaps != 0 && assumes_replays {
                 let sure = overlapping(machine, (insn, facts), overlaps, (dependencies, block_id));
                 let effects = machine.timing.pipeline.preview(insn, &sure).1;
                 let replay = (insn, effects.fetch_state);
