@@ -67,7 +67,8 @@ fn is_plain(
         is_unseen
             && (!cached
                 || (tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false))
-                    && tables.stores.overlaps(address, Width::Word) & unwritten == 0)
+                    && (unwritten == 0
+                        || tables.stores.overlaps(address, Width::Word) & unwritten == 0))
     })
 }
 
@@ -121,10 +122,11 @@ pub(super) fn sequence<'a>(
     budget: Budget,
 ) -> Option<Next<'a>> {
     let (last, sp, mut target) = (steps.last()?, guest.get(SP), guest.get(RA));
+    let (cached, unwritten) = (graph.cached, version.unwritten.at(index));
     for step in steps.iter().filter(|it| matches!(it.class, Class::Load | Class::Store)) {
         let (address, stores) = (sp.wrapping_add(step.imm), step.class == Class::Store);
-        let unwritten = if stores { 0 } else { version.unwritten.at(index) };
-        is_plain(guest, graph.cached, address, stores, unwritten).then_some(())?;
+        is_plain(guest, cached, address, stores, if stores { 0 } else { unwritten })
+            .then_some(())?;
         if step.rd == RA {
             target = guest.bus.banks.main.load(address, Width::Word)? & !1;
         }
@@ -141,7 +143,7 @@ pub(super) fn sequence<'a>(
     for step in steps {
         let (sum, main) = (guest.get(step.rs1).wrapping_add(step.imm), &guest.bus.banks.main);
         match step.class {
-            Class::Store => store(guest, graph.cached, sum, guest.get(step.rs2)),
+            Class::Store => store(guest, cached, sum, guest.get(step.rs2)),
             Class::Load => guest.set(step.rd, main.load(sum, Width::Word).unwrap_or(0)),
             _ => guest.set(step.rd, sum),
         }
