@@ -85,10 +85,21 @@ impl Slot {
     }
 }
 
+/// A device's interrupt output.
+struct Output {
+    slot: usize,
+    index: usize,
+    line: Line,
+    /// The bit of `mip` that it leads to, if the controller lets it.
+    mask: u32,
+}
+
 /// Everything that the hart can reach.
 pub struct Bus {
     pub(crate) banks: Banks,
     pub(crate) slots: Vec<Slot>,
+    /// Those of all slots.
+    outputs: Vec<Output>,
     pub(crate) coprocessors: [Option<Box<dyn Coprocessor>>; 4],
     pub(crate) custom: CustomOpcodes,
     /// The slots of the interrupt controller, and of the device that takes the host's input.
@@ -124,6 +135,7 @@ impl Bus {
         Ok(Self {
             banks: Banks::new(memories)?,
             slots: Vec::new(),
+            outputs: Vec::new(),
             coprocessors: Default::default(),
             custom: CustomOpcodes::default(),
             controller: None,
@@ -175,6 +187,12 @@ impl Bus {
         self.controller = self.controller.or(slot.device.controller().map(|_| self.slots.len()));
         self.listener = self.listener.or(slot.device.demand().map(|_| self.slots.len()));
         self.slots.push(slot);
+        let lines = self.slots.iter().enumerate().flat_map(|(slot, it)| {
+            it.lines.iter().enumerate().map(move |(index, &line)| (slot, index, line))
+        });
+        self.outputs = lines
+            .map(|(slot, index, line)| Output { slot, index, line, mask: self.may_route(line) })
+            .collect();
         Ok(DeviceId(self.slots.len() - 1))
     }
 
@@ -275,10 +293,9 @@ impl Bus {
     /// Prepares an access to `slot`, and returns its [`Slot::interrupts`].
     #[inline]
     pub(crate) fn before_access(&mut self, slot: usize, now: Cycle) -> [Option<Cycle>; 3] {
-        let first = self.slots[slot].interrupts();
-        let is_quiet =
-            first.iter().all(Option::is_none) && self.slots[slot].lines.len() <= first.len();
-        if !is_quiet || self.controller == Some(slot) {
+        let (first, lines) = (self.slots[slot].interrupts(), &self.slots[slot].lines);
+        let is_quiet = first.iter().all(Option::is_none) && lines.len() <= first.len();
+        if !is_quiet && lines.iter().any(|it| it.bit().is_none()) || self.controller == Some(slot) {
             self.latch_requests(slot, now);
         }
         first
@@ -337,14 +354,11 @@ impl Bus {
     /// will be high and can set a `wanted` bit.
     #[inline(always)]
     fn interrupts(&self, wanted: u32, mut visit: impl FnMut(u32, Cycle)) {
-        for slot in &self.slots {
-            for (k, &line) in slot.lines.iter().enumerate() {
-                if self.may_route(line) & wanted != 0
-                    && let Some(at) = slot.device.irq_at(k)
-                    && self.route(line) != 0
-                {
-                    visit(self.may_route(line), at);
-                }
+        for output in self.outputs.iter().filter(|it| it.mask & wanted != 0) {
+            if let Some(at) = self.slots[output.slot].device.irq_at(output.index)
+                && (output.line.bit().is_some() || self.route(output.line) != 0)
+            {
+                visit(output.mask, at);
             }
         }
         if wanted >> COPROCESSOR_LINE & 1 != 0 {
@@ -353,14 +367,15 @@ impl Bus {
         }
     }
 
-    /// The value of `mip`.
-    pub(crate) fn pending(&self, now: Cycle) -> u32 {
+    /// The value of these bits of `mip`.
+    pub(crate) fn pending(&self, wanted: u32, now: Cycle) -> u32 {
         let mut mip = 0;
-        self.interrupts(u32::MAX, |bit, at| mip |= if at <= now { bit } else { 0 });
+        self.interrupts(wanted, |bit, at| mip |= if at <= now { bit } else { 0 });
         mip
     }
 
     /// The cycle from which one of these bits of `mip` is set.
+    #[inline]
     pub(crate) fn next_interrupt(&self, enabled: u32) -> Option<Cycle> {
         let mut next = None;
         self.interrupts(enabled, |_, at| next = Some(at.min(next.unwrap_or(at))));

@@ -229,6 +229,8 @@ pub(crate) struct Banks {
     /// The first writable one, which the block engine tries first.
     pub main: Bank,
     pub others: Vec<Bank>,
+    /// Those of the slowest.
+    pub most_wait_states: u64,
     /// Set when something makes all translations stale.
     pub code_is_stale: bool,
     /// The words that have been written since they were tagged [`CODE`], each with whether that is
@@ -241,6 +243,7 @@ pub(crate) struct Banks {
 
 impl Banks {
     pub fn new(mut memories: Vec<Memory>) -> Result<Self, MapError> {
+        let most_wait_states = memories.iter().map(|it| it.wait_states.into()).max().unwrap_or(0);
         let main = match memories.iter().position(|memory| memory.writable) {
             Some(first) => memories.remove(first),
             None => Memory::ram("", 0, 0),
@@ -248,7 +251,7 @@ impl Banks {
         let others = memories.into_iter().map(Bank::new).collect::<Result<_, _>>()?;
         static MADE: AtomicU64 = AtomicU64::new(0);
         let id = MADE.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { main: Bank::new(main)?, others, code_is_stale: false, rewritten: Vec::new(), id })
+        Ok(Self { main: Bank::new(main)?, others, most_wait_states, code_is_stale: false, rewritten: Vec::new(), id })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Bank> {

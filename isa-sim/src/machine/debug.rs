@@ -167,7 +167,7 @@ impl Machine {
         let time = bus.time(cycle).unwrap_or(cycle);
         self.guest
             .csrs
-            .read(number, &View { cycle, counters: &self.counters, time, mip: bus.pending(cycle) })
+            .read(number, &View { cycle, counters: &self.counters, time, mip: bus.pending(u32::MAX, cycle) })
     }
 
     /// Writes a CSR as the guest would, and tells whether it can be written.

@@ -435,7 +435,7 @@ impl Machine {
         // Each of these asks every device.
         let is_time = matches!(number, csr::TIME | csr::TIMEH);
         let time = is_time.then(|| bus.time(cycle)).flatten().unwrap_or(cycle);
-        let mip = if number == csr::MIP { bus.pending(cycle) } else { 0 };
+        let mip = if number == csr::MIP { bus.pending(u32::MAX, cycle) } else { 0 };
         let view = View { cycle, counters: &self.counters, time, mip };
         let missing = || {
             let why = unsupported::csr(number).map_or(Illegal::NoSuchCsr, Illegal::Unsupported);

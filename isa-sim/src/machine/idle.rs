@@ -64,7 +64,7 @@ impl Machine {
 
     fn dry_run(&mut self) -> Option<Stuck> {
         let mut copy = DryRun::new(self);
-        let pending = self.guest.bus.pending(self.now) & !self.schedule.remote_lines;
+        let pending = self.guest.bus.pending(!self.schedule.remote_lines, self.now);
         let mut verdict = Stuck::Loop { pc: self.hart.pc };
         let mut enabled = 0;
         for _ in 0..LONGEST_LOOP {

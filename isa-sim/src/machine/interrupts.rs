@@ -18,18 +18,21 @@ impl Machine {
         self.schedule.deadline = deadline;
         let enabled = self.guest.csrs.enabled_interrupts();
         // A line that has just been masked matters only to a pipeline with windows.
-        let has_windows = self.timing.pipeline.interrupt_reach().is_some();
-        let masked = if has_windows { self.schedule.enabled & !enabled } else { 0 };
+        let longest = self.longest_window();
+        let masked = if longest.is_some() { self.schedule.enabled & !enabled } else { 0 };
         (self.schedule.is_quiet, self.schedule.firm_deadline) = (true, 0);
         if self.guest.csrs.mie | masked == 0 {
             return Ok(());
         }
         let next = self.guest.bus.next_interrupt(self.guest.csrs.mie);
-        let (window_end, reach) = self.interrupt_window(next);
+        // How far past a retirement any window can reach until a device is accessed again. A later
+        // access to memory may take the place of the device's.
+        let reach = longest.map_or(0, |longest| longest + self.guest.bus.banks.most_wait_states + 1);
         self.keep_quiet(next, reach);
         if enabled | masked == 0 {
             return Ok(());
         }
+        let window_end = longest.map_or(self.now, |longest| self.window_end(next, longest));
         if (enabled | masked) & self.schedule.remote_lines != 0 {
             let known_until = window_end.max(self.now);
             if known_until >= self.schedule.horizon {
@@ -46,7 +49,7 @@ impl Machine {
         match next.filter(|_| enabled != 0) {
             Some(at) if at > window_end => self.stop_before(at, reach),
             Some(at) => {
-                let pending = self.guest.bus.pending(at.max(self.now));
+                let pending = self.guest.bus.pending(enabled, at.max(self.now));
                 if let Some(cause) = self.guest.csrs.interrupt(pending) {
                     self.raise_line(at, false);
                     self.note_input(InputKind::Interrupt { cause }, 0);
@@ -81,28 +84,22 @@ impl Machine {
         self.schedule.deadline = self.schedule.deadline.min(at.saturating_sub(reach));
     }
 
-    /// The last cycle of the next instruction's window, and how far past a retirement any window
-    /// can reach until a device is accessed again. If no line can rise that soon, the first is a
-    /// mere bound.
-    fn interrupt_window(&mut self, rises: Option<Cycle>) -> (Cycle, u64) {
-        let Some((longest, slowest)) = self.longest_window() else { return (self.now, 0) };
+    /// The last cycle of the next instruction's window. If no line can rise that soon, a mere bound.
+    fn window_end(&mut self, rises: Option<Cycle>, longest: u64) -> Cycle {
         let is_near = rises.unwrap_or(Cycle::MAX).min(self.schedule.horizon) <= self.now + longest;
         let window = if is_near { self.window_before(self.hart.pc) } else { longest as i64 };
-        // A later access to memory may take the place of the device's.
-        (self.now.saturating_add_signed(window), longest + slowest + 1)
+        self.now.saturating_add_signed(window)
     }
 
-    /// A bound on the next window, and the wait states of the slowest memory.
-    fn longest_window(&self) -> Option<(u64, u64)> {
-        let (device, banks) = (self.timing.pipeline.interrupt_reach()?, &self.guest.bus.banks);
-        let waits = banks.others.iter().chain([&banks.main]).map(|bank| bank.memory.wait_states);
-        let slowest = waits.max().map_or(0, u64::from);
-        Some((WINDOW_CYCLES + WINDOW_ACCESSES * slowest + device, slowest))
+    /// A bound on the next window, unless that always ends with the last retirement.
+    fn longest_window(&self) -> Option<u64> {
+        let device = self.timing.pipeline.interrupt_reach()?;
+        Some(WINDOW_CYCLES + WINDOW_ACCESSES * self.guest.bus.banks.most_wait_states + device)
     }
 
     /// The last cycle of the window, counted from the last retirement, if `pc` is next.
     pub(crate) fn window_before(&mut self, pc: u32) -> i64 {
-        self.longest_window().map_or(0, |(longest, _)| {
+        self.longest_window().map_or(0, |longest| {
             let next = self.trap_at(pc, TrapKind::Interrupt);
             self.timing.pipeline.interrupt_window(&next).min(longest as i64)
         })
