@@ -403,6 +403,18 @@ impl Banks {
     /// The instruction at `pc`, or the address of the half that cannot be fetched.
     #[inline]
     pub fn fetch(&self, pc: u32) -> Result<u32, u32> {
+        let main = &self.main;
+        let bytes = main.bytes().get(pc.wrapping_sub(main.memory.base) as usize..);
+        match bytes.and_then(<[u8]>::first_chunk).map(|&bytes| u32::from_le_bytes(bytes)) {
+            Some(word) if main.memory.executable && pc & 1 == 0 => {
+                Ok(if crate::instruction::length(word) == 2 { word & 0xffff } else { word })
+            }
+            _ => self.fetch_halves(pc),
+        }
+    }
+
+    #[inline(never)]
+    fn fetch_halves(&self, pc: u32) -> Result<u32, u32> {
         let half = |address| self.code(address, Width::Half).ok_or(address);
         let first = half(pc)?;
         match crate::instruction::length(first) {

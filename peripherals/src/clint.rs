@@ -34,8 +34,8 @@ pub struct Clint {
     clock_hz: u128,
     msip: bool,
     mtimecmp: u64,
-    /// The cycle of the last write to the timer, and `mtime` in it.
-    anchor: (Cycle, u64),
+    /// The ticks before the last write to the timer, and `mtime` then.
+    anchor: (u128, u64),
     /// What [`Self::timer_at`] gave after that write. It is asked for far more often.
     due: Option<Cycle>,
 }
@@ -64,12 +64,15 @@ impl Clint {
     }
 
     fn mtime(&self, now: Cycle) -> u64 {
-        let (cycle, mtime) = self.anchor;
-        mtime.wrapping_add(self.ticks(now).wrapping_sub(self.ticks(cycle)) as u64)
+        self.mtime_after(self.ticks(now))
+    }
+
+    fn mtime_after(&self, ticks: u128) -> u64 {
+        self.anchor.1.wrapping_add(ticks.wrapping_sub(self.anchor.0) as u64)
     }
 
     fn timer_at(&self) -> Option<Cycle> {
-        let (cycle, mtime) = self.anchor;
+        let (ticks, mtime) = self.anchor;
         if self.mtimecmp <= mtime {
             return Some(0);
         }
@@ -77,7 +80,7 @@ impl Clint {
         if self.mtimecmp == u64::MAX {
             return None;
         }
-        let tick = self.ticks(cycle) + u128::from(self.mtimecmp - mtime);
+        let tick = ticks + u128::from(self.mtimecmp - mtime);
         (tick * self.clock_hz).div_ceil(self.timebase_hz).try_into().ok()
     }
 }
@@ -115,11 +118,12 @@ impl Device for Clint {
         let merge = |old: u64| {
             old & !(u64::from(u32::MAX) << shift(offset)) | u64::from(value) << shift(offset)
         };
-        let mtime = self.mtime(cx.now());
+        let ticks = self.ticks(cx.now());
+        let mtime = self.mtime_after(ticks);
         match offset & !4 {
             _ if offset == MSIP => self.msip = value & 1 != 0,
-            MTIMECMP => (self.mtimecmp, self.anchor) = (merge(self.mtimecmp), (cx.now(), mtime)),
-            MTIME => self.anchor = (cx.now(), merge(mtime)),
+            MTIMECMP => (self.mtimecmp, self.anchor) = (merge(self.mtimecmp), (ticks, mtime)),
+            MTIME => self.anchor = (ticks, merge(mtime)),
             _ => {}
         }
         self.due = self.timer_at();

@@ -20,17 +20,18 @@ pub(super) struct LinkProfile {
     pub listed: bool,
 }
 
-#[derive(Clone)]
 struct FunctionCounts {
     path: u32,
     /// The row that counts the executions in that call path.
     row: Option<u32>,
+    /// That row's counts, which are kept here until another row is opened.
+    counts: Vec<u32>,
     links: Vec<Chained>,
 }
 
 #[derive(Default)]
 pub(super) struct ProfileCounts {
-    pub block_counts: BlockCounts,
+    block_counts: BlockCounts,
     block_path_ids: FxHashMap<(u32, BlockPath), u32>,
     /// By path, the first function that ran in it and its row. Most paths have no other.
     first_rows: Vec<Option<(u32, u32)>>,
@@ -55,31 +56,41 @@ impl ProfileCounts {
     #[inline]
     fn function_counts(&mut self, function: u32) -> &mut FunctionCounts {
         if self.by_function.len() <= function as usize {
-            let empty = FunctionCounts { path: OUT_OF_FOCUS, row: None, links: Vec::new() };
-            self.by_function.resize(function as usize + 1, empty);
+            self.add_functions(function as usize + 1);
         }
         &mut self.by_function[function as usize]
     }
 
+    #[cold]
+    fn add_functions(&mut self, count: usize) {
+        self.by_function.resize_with(count, || {
+            let (row, counts, links) = Default::default();
+            FunctionCounts { path: OUT_OF_FOCUS, row, counts, links }
+        });
+    }
+
     /// Adds `count` executions to the call path that the link's function was last entered in.
-    #[inline]
+    #[inline(always)]
     pub fn add_executions(&mut self, entry: &LinkProfile, count: u32) {
+        let own = self.by_function.get_mut(entry.function as usize);
+        match own.and_then(|own| own.counts.get_mut(entry.block_path as usize)) {
+            Some(sum) if *sum <= u32::MAX - count => *sum += count,
+            _ => self.add_first_executions(entry, count),
+        }
+    }
+
+    #[inline(never)]
+    fn add_first_executions(&mut self, entry: &LinkProfile, count: u32) {
         let Some(row) = self.function_counts(entry.function).row else { return };
         let (rows, at) = (&mut self.block_counts.rows, entry.block_path as usize);
-        let counts = &mut rows[row as usize].counts;
-        if counts.len() <= at {
-            counts.reserve_exact(at + 1 - counts.len());
-            counts.resize(at + 1, 0);
+        let counts = &mut self.by_function[entry.function as usize].counts;
+        if at < counts.len() {
+            // The count is full, so the row so far is set aside.
+            rows.push(Row { counts: std::mem::take(counts), ..rows[row as usize] });
         }
-        match counts[at].checked_add(count) {
-            Some(sum) => counts[at] = sum,
-            // The row so far is set aside.
-            None => {
-                let counts = std::mem::replace(counts, vec![0; at + 1]);
-                rows.push(Row { counts, ..rows[row as usize] });
-                rows[row as usize].counts[at] = count;
-            }
-        }
+        counts.reserve_exact(at + 1 - counts.len());
+        counts.resize(at, 0);
+        counts.push(count);
     }
 
     pub fn list(&mut self, entry: &mut LinkProfile, link: Chained) {
@@ -109,12 +120,27 @@ impl ProfileCounts {
                 _ => *self.row_ids.entry((path, function)).or_insert_with(new_row),
             }
         });
-        *self.function_counts(function) = FunctionCounts { path, row, links };
+        let counts = row.map(|row| std::mem::take(&mut rows[row as usize].counts));
+        let opened = FunctionCounts { path, row, counts: counts.unwrap_or_default(), links };
+        let closed = std::mem::replace(self.function_counts(function), opened);
+        self.put_back(closed);
+    }
+
+    #[inline]
+    fn put_back(&mut self, FunctionCounts { row, counts, .. }: FunctionCounts) {
+        if let Some(row) = row {
+            self.block_counts.rows[row as usize].counts = counts;
+        }
     }
 
     /// Call it when the block cache is flushed.
     pub fn forget_links(&mut self) {
-        self.by_function.clear();
+        std::mem::take(&mut self.by_function).into_iter().for_each(|it| self.put_back(it));
+    }
+
+    pub fn finish(mut self) -> BlockCounts {
+        self.forget_links();
+        self.block_counts
     }
 }
 
@@ -128,7 +154,7 @@ mod tests {
         let mut counts = ProfileCounts::default();
         counts.reopen(0, 7, Vec::new());
         (0..3).for_each(|_| counts.add_executions(&entry, u32::MAX - 1));
-        let own = counts.block_counts.rows.iter().filter(|row| row.path == 7);
+        let own = counts.finish().rows.into_iter().filter(|row| row.path == 7);
         assert_eq!(own.map(|row| u64::from(row.counts[1])).sum::<u64>(), (3 << 32) - 6);
     }
 }

@@ -391,18 +391,14 @@ impl Machine {
     /// What timing must know of a trap at `pc`.
     pub(super) fn trap_at(&mut self, pc: u32, kind: TrapKind) -> Trap {
         let insn = self.fetch(pc).ok();
-        let code = self.peek_fetched(pc, insn.as_ref());
+        let code = match self.timing.lookahead {
+            Lookahead::Nothing => Default::default(),
+            _ => self.peek_fetched(pc, insn.as_ref()),
+        };
         let banks = &self.guest.bus.banks;
-        let word = banks.fetch(pc).unwrap_or(0);
-        Trap {
-            kind,
-            pc,
-            word,
-            fetch_wait: banks.wait_states(pc),
-            code,
-            insn,
-            next: Default::default(),
-        }
+        let word = insn.map_or_else(|| banks.fetch(pc).unwrap_or(0), |insn| insn.word);
+        let (fetch_wait, next) = (banks.wait_states(pc), Default::default());
+        Trap { kind, pc, word, fetch_wait, code, insn, next }
     }
 
     pub(super) fn interrupt(&mut self, cause: u32) {

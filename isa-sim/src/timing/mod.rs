@@ -128,6 +128,7 @@ pub(crate) struct Trap {
     pub word: u32,
     /// The wait states of the memory that it is in.
     pub fetch_wait: u8,
+    /// Nothing with [`Lookahead::Nothing`].
     pub code: PeekedInsn,
     /// The instruction itself, if it can be decoded.
     pub insn: Option<Insn>,

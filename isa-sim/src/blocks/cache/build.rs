@@ -223,7 +223,6 @@ impl BlockCache {
             first,
             function: machine.probes.profile.as_ref().map_or(0, |it| it.functions().index(pc)),
             direct: [None; 5],
-            after_stepper: 0,
         });
         self.graph.versions.push(version);
         self.graph.events.push(events);
@@ -330,6 +329,7 @@ impl BlockCache {
             is_refilling: machine.timing.pipeline.is_refilling(),
             replay,
             to: None,
+            successor: 0,
             chained: false,
             listed: false,
             executions: 0,

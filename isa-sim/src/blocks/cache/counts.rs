@@ -68,18 +68,16 @@ impl BlockCache {
         runs
     }
 
-    /// Moves the count on a link's edge to the link, and returns whether there was any.
-    #[inline]
-    pub(super) fn collect(&mut self, id: u32) -> bool {
+    /// Moves the count on a link's edge to the link.
+    pub(super) fn collect(&mut self, id: u32) {
         let Link { from, kind, .. } = self.links[id as usize];
         let count = self.graph.edge(from, kind).map_or(0, |edge| edge.count.take());
         if count > 0 {
             self.add_executions(id, count);
         }
-        count > 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_executions(&mut self, id: u32, count: u32) {
         let link = &mut self.links[id as usize];
         link.executions += u64::from(count);
@@ -90,7 +88,7 @@ impl BlockCache {
     }
 
     /// From here on, a profile attributes what runs in the version's function to `path`.
-    #[inline]
+    #[inline(never)]
     pub fn attribute_to(&mut self, version: u32, path: u32) {
         let function = self.infos[version as usize].function;
         if let Some(mut links) = self.profile_counts.close(function, path) {
@@ -112,6 +110,7 @@ impl BlockCache {
     }
 
     /// Chains a link to the version `to`, so that running code follows it without the dispatcher.
+    #[inline(never)]
     pub fn chain(&mut self, machine: &mut Machine, id: u32, to: u32) {
         let Link { from, kind, cycles, instructions, chained, replay, .. } =
             self.links[id as usize];
@@ -157,7 +156,7 @@ impl BlockCache {
         let slots = self.graph.computed.len();
         if self.taken_slots > slots / 4 && slots < 1 << SLOT_BITS {
             let owners = std::mem::replace(&mut self.slot_owners, vec![None; 4 * slots]);
-            owners.into_iter().flatten().for_each(|owner| _ = self.collect(owner));
+            owners.into_iter().flatten().for_each(|owner| self.collect(owner));
             (self.graph.computed, self.taken_slots) = (vec![Computed::default(); 4 * slots], 0);
         }
         // Its own slot, or a vacant one, or that of the link that was taken less often.
@@ -168,7 +167,7 @@ impl BlockCache {
         };
         let slot = std::cmp::min_by_key(self.graph.slot(hash), self.graph.slot(hash) ^ 1, worth);
         match self.slot_owners[slot].replace(id) {
-            Some(owner) => _ = self.collect(owner),
+            Some(owner) => self.collect(owner),
             None => self.taken_slots += 1,
         }
         slot
@@ -192,22 +191,29 @@ impl BlockCache {
 
     /// Collects the counts of these links. One that has long been idle is unchained and taken off
     /// the list, so that the work stays in proportion to the code that runs.
-    #[inline]
+    #[inline(never)]
     fn collect_all(&mut self, list: &mut Vec<Chained>, unlist: impl Fn(&mut Link)) {
+        if self.found.len() < list.len() {
+            self.found.resize(list.len(), (0, 0));
+        }
+        let (graph, found, mut end, mut longest) = (&self.graph, &mut self.found[..], 0, 0);
         // No branch depends on a count here, so the host can wait for many at once.
         for it in list.iter_mut() {
-            let count = self.graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.get());
+            let count = graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.take());
             it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
+            found[end] = (it.link, count);
+            (end, longest) = (end + usize::from(count > 0), longest.max(it.idle));
         }
-        list.retain(|&Chained { link, idle, .. }| {
-            if idle == 0 {
-                self.collect(link);
-            } else if idle == MAX_IDLE {
+        for at in 0..end {
+            let (link, count) = self.found[at];
+            self.add_executions(link, count);
+        }
+        if longest == MAX_IDLE {
+            for Chained { link, .. } in list.extract_if(.., |it| it.idle == MAX_IDLE) {
                 self.unchain(link);
                 unlist(&mut self.links[link as usize]);
             }
-            idle < MAX_IDLE
-        });
+        }
     }
 
     /// Adds the counts of all edges to the counters.

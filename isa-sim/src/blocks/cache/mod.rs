@@ -34,6 +34,8 @@ const MAX_LINKS: usize = 130_000;
 /// How many versions and links are added between two checks of the host's free address space.
 const HEADROOM_INTERVAL: usize = 256;
 
+const ENTRIES: usize = 1024;
+
 /// What tells versions apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct VersionKey {
@@ -65,9 +67,6 @@ pub(super) struct VersionInfo {
     function: u32,
     /// The links of its direct exits, which are looked up too often for a hash table.
     direct: [Option<u32>; 5],
-    /// The version that followed when the stepper last took over in this one. Trying it first saves
-    /// a look-up in the hash table.
-    after_stepper: u32,
 }
 
 /// One exit of a block version, with its cost and the state after it. Chaining copies what running
@@ -90,6 +89,9 @@ pub(super) struct Link {
     pub replay: Option<u32>,
     /// The version that it leads to, once that is known.
     to: Option<u32>,
+    /// The link that the dispatcher came to next, the last time. Trying it first mostly saves a
+    /// look-up in a large hash table.
+    successor: u32,
     /// Its edge can be followed without the dispatcher.
     chained: bool,
     /// It is in [`BlockCache::chained`].
@@ -123,8 +125,12 @@ pub(super) struct BlockCache {
     /// The code of the links whose executions were counted, if anyone asks: once alone, and once
     /// with each inline region that was open.
     pub ran: Option<FxHashSet<(Option<usize>, Code)>>,
-    /// The version that was entered last.
-    pub latest: u32,
+    /// The link that the dispatcher came to last.
+    latest: u32,
+    /// By the low bits of its address, the version that last followed the stepper there.
+    entries: Box<[u32; ENTRIES]>,
+    /// Room for [`Self::collect_all`].
+    found: Vec<(u32, u32)>,
     /// The host is short of address space, so the cache must not grow.
     pub lacks_headroom: bool,
 }
@@ -154,6 +160,8 @@ impl BlockCache {
             profile_counts: ProfileCounts::default(),
             ran: None,
             latest: 0,
+            entries: Box::new([0; ENTRIES]),
+            found: Vec::new(),
             lacks_headroom: false,
         }
     }
@@ -216,20 +224,17 @@ impl BlockCache {
     /// The version for the pc and the pipeline state that the stepper has left.
     #[inline]
     pub fn current_version(&mut self, machine: &mut Machine) -> u32 {
-        if machine.timing.pipeline.is_refilling() {
-            return self.version_here(machine, OUTSIDE);
-        }
-        let usual = self.infos.get(self.latest as usize).map(|it| it.after_stepper);
         let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
-        let fits = |it: &VersionKey| {
-            (it.pc, it.domain) == (pc, domain) && machine.timing.pipeline.is_in(it.state)
+        let slot = (pc >> 1) as usize % ENTRIES;
+        let fits = |it: &VersionInfo| {
+            (it.key.pc, it.key.domain) == (pc, domain)
+                && !it.is_refilling
+                && machine.timing.pipeline.is_in(it.key.state)
         };
-        if let Some(usual) = usual.filter(|&id| fits(&self.infos[id as usize].key)) {
-            return usual;
+        if !self.infos.get(self.entries[slot] as usize).is_some_and(fits) {
+            self.entries[slot] = self.version_here(machine, OUTSIDE);
         }
-        let version = self.version_here(machine, OUTSIDE);
-        self.infos[self.latest as usize].after_stepper = version;
-        version
+        self.entries[slot]
     }
 
     /// The version for the pc and the pipeline's state, after one that has just been left.
@@ -263,9 +268,25 @@ impl BlockCache {
         self.version_ids.get(&key).copied().unwrap_or_else(|| self.new_version(machine, key))
     }
 
+    /// The link for the exit that the dispatcher has come to. Clobbers the pipeline's state.
+    #[inline(always)]
+    pub fn next_link(&mut self, machine: &mut Machine, from: u32, kind: ExitKind) -> u32 {
+        let guess = self.links.get(self.latest as usize).map_or(0, |it| it.successor);
+        let id = match self.links.get(guess as usize) {
+            Some(link) if link.from == from && link.kind == kind => guess,
+            _ => {
+                let id = self.link(machine, from, kind);
+                self.links[self.latest as usize].successor = id;
+                id
+            }
+        };
+        self.latest = id;
+        id
+    }
+
     /// The link for an exit of a version. Clobbers the pipeline's state.
-    #[inline]
-    pub fn link(&mut self, machine: &mut Machine, from: u32, kind: ExitKind) -> u32 {
+    #[inline(never)]
+    fn link(&mut self, machine: &mut Machine, from: u32, kind: ExitKind) -> u32 {
         let known = match kind {
             ExitKind::Direct(kind) => self.infos[from as usize].direct[kind as usize],
             _ => self.link_ids.get(&(from, kind)).copied(),

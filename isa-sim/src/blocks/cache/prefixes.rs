@@ -27,6 +27,7 @@ pub(super) struct Prefixes {
 impl BlockCache {
     /// Puts so many of a version's operations into `ops`, with an exit after them. Tells whether
     /// that is worth running.
+    #[inline(never)]
     pub fn prefix(&self, id: u32, count: usize, ops: &mut Vec<Op>) -> bool {
         let block = &self.blocks[self.infos[id as usize].block as usize];
         let own = self.graph.ops[block.first_op as usize..].iter().zip(&block.unfused);
@@ -40,6 +41,7 @@ impl BlockCache {
 
     /// How many of a version's instructions are known to come before the deadline. Clobbers the
     /// pipeline's state.
+    #[inline(never)]
     pub fn before_deadline(&mut self, machine: &mut Machine, id: u32) -> usize {
         let mut known = self.prefixes.entry(id).or_default();
         known.deadlines = known.deadlines.saturating_add(1);
@@ -51,12 +53,13 @@ impl BlockCache {
         let (now, schedule) = (machine.now, &machine.schedule);
         let may_run = |it: &&Boundary| {
             let is_early = |end| now.saturating_add_signed(end) < schedule.next_rise;
-            now + it.begins < schedule.deadline
-                || now + it.begins < schedule.firm_deadline && it.window_ends.is_some_and(is_early)
+            now + it.begins < schedule.firm_deadline && it.window_ends.is_some_and(is_early)
         };
-        known.boundaries.iter().take_while(may_run).count()
+        let sure = known.boundaries.partition_point(|it| now + it.begins < schedule.deadline);
+        sure + known.boundaries[sure..].iter().take_while(may_run).count()
     }
 
+    #[cold]
     fn boundaries(&mut self, machine: &mut Machine, id: u32) -> Vec<Boundary> {
         let insns = self.blocks[self.infos[id as usize].block as usize].insns.clone();
         let boundaries = insns.iter().zip(0..).map(|(insn, index)| {
