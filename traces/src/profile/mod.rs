@@ -12,10 +12,10 @@ mod tree;
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use rvcost_isa_sim::{CallPath, Cost, CustomOpcodes, Entered, Profile, Stretch};
+use rvcost_isa_sim::{Cost, CustomOpcodes, Entered, Profile, Stretch};
 use serde::Serialize;
 
 pub use self::diff::{Change, FunctionTotals, diff};
@@ -63,7 +63,7 @@ struct Location {
     /// Its chain of inlined functions, as an index into `inline_chains`.
     inline_chain: usize,
     /// The line of each function in that chain that has one.
-    lines: Vec<Option<usize>>,
+    lines: Arc<[Option<usize>]>,
     /// In all paths.
     own: Figures,
 }
@@ -80,12 +80,11 @@ impl Location {
     }
 }
 
-/// A [`CallPath`], with locations in the place of addresses.
+/// A [`CallPath`](rvcost_isa_sim::CallPath), with locations in the place of addresses.
 struct Path {
     caller: Option<usize>,
     site: usize,
     entry: usize,
-    own: Figures,
 }
 
 struct Call {
@@ -131,6 +130,8 @@ pub struct Analysis {
     /// The locations of instructions that ran one after the other, each with its cycles in one
     /// execution.
     stretches: Vec<Vec<(usize, u64)>>,
+    /// What one execution of each costs.
+    stretch_costs: Vec<Figures>,
     samples: Vec<Sample>,
     tree: OnceLock<Tree>,
     custom: CustomOpcodes,
@@ -160,54 +161,62 @@ impl Analysis {
         symbols.add_entries(called.map(|it| it.entry));
 
         let mut this = Self::default();
-        let unplaced = |path: &CallPath| {
-            let caller = path.caller.map(|it| it as usize);
-            Path { caller, site: 0, entry: 0, own: Figures::default() }
-        };
-        let mut paths = Vec::from_iter(profile.paths().iter().map(unplaced));
-        let mut known = FxHashMap::default();
+        let (mut known, mut origins) = (FxHashMap::default(), FxHashMap::default());
         let mut locate = |this: &mut Self, pc: u32, word: u32| {
             let word = if word & 3 == 3 { word } else { word & 0xffff };
-            *known
-                .entry((pc, word))
-                .or_insert_with(|| this.add_location(&symbols, pc, word, inlined))
+            *known.entry((pc, word)).or_insert_with(|| {
+                let origin = origins.entry(symbols.origin(pc));
+                let (inline_chain, lines) =
+                    origin.or_insert_with(|| this.resolve(&symbols, pc, inlined)).clone();
+                this.locations.push(Location {
+                    pc,
+                    word,
+                    inline_chain,
+                    lines,
+                    own: Figures::default(),
+                });
+                this.locations.len() - 1
+            })
         };
         for cost in costs {
             let (location, figures) = (locate(&mut this, cost.pc, cost.word), Figures::of(&cost));
             this.locations[location].own.add(&figures);
-            paths[cost.path as usize].own.add(&figures);
             let stretch = this.stretches.len() as u32;
             this.stretches.push(vec![(location, cost.cycles())]);
+            this.stretch_costs.push(figures);
             this.samples.push(Sample { path: cost.path, stretch, executions: 1 });
         }
-        // For each id: an example, its index, what it costs once, and its executions in all paths.
-        let mut seen = FxHashMap::default();
-        for it in profile.stretches() {
-            let (_, stretch, once, total) = seen.entry(it.id).or_insert_with(|| {
-                let mut once = Figures::default();
-                it.costs(1).for_each(|cost| once.add(&Figures::of(&cost)));
+        // Where each id is in `seen`. That has an example, and its executions in all paths.
+        let (mut places, mut seen) = (Vec::<Vec<Option<u32>>>::new(), Vec::new());
+        let first = this.stretches.len();
+        profile.stretches().for_each(|it| {
+            let place = grown(grown(&mut places, it.id.0), it.id.1);
+            let place = *place.get_or_insert_with(|| {
                 let parts =
                     it.costs(1).map(|cost| (locate(&mut this, cost.pc, cost.word), cost.cycles()));
-                let parts = parts.collect();
+                let (parts, mut once) = (parts.collect(), Figures::default());
+                it.costs(1).for_each(|cost| once.add(&Figures::of(&cost)));
                 this.stretches.push(parts);
-                (it, this.stretches.len() as u32 - 1, once, 0)
+                this.stretch_costs.push(once);
+                seen.push((it, 0));
+                seen.len() as u32 - 1
             });
-            *total += u64::from(it.executions);
-            paths[it.path as usize].own.add(&once.times(it.executions.into()));
             let Stretch { path, executions, .. } = it;
-            this.samples.push(Sample { path, stretch: *stretch, executions });
-        }
-        for (example, stretch, _, total) in seen.into_values() {
-            for (cost, part) in example.costs(total).zip(&this.stretches[stretch as usize]) {
+            seen[place as usize].1 += u64::from(executions);
+            this.samples.push(Sample { path, stretch: first as u32 + place, executions });
+        });
+        for ((example, total), parts) in seen.into_iter().zip(&this.stretches[first..]) {
+            for (cost, part) in example.costs(total).zip(parts) {
                 this.locations[part.0].own.add(&Figures::of(&cost));
             }
         }
 
-        for (path, it) in paths.iter_mut().zip(profile.paths()) {
+        let paths = Vec::from_iter(profile.paths().iter().map(|it| {
             // An entry is only asked for its function and its line, which its bits do not change.
-            path.entry = locate(&mut this, it.entry, 0);
-            path.site = it.caller.map_or(path.entry, |_| locate(&mut this, it.site, it.site_word));
-        }
+            let entry = locate(&mut this, it.entry, 0);
+            let site = it.caller.map_or(entry, |_| locate(&mut this, it.site, it.site_word));
+            Path { caller: it.caller.map(|it| it as usize), site, entry }
+        }));
         let calls = profile.calls().iter().filter(|call| call.count > 0).map(|call| Call {
             site: call.caller.map(|_| locate(&mut this, call.site, call.site_word)),
             entry: paths[call.callee as usize].entry,
@@ -224,7 +233,13 @@ impl Analysis {
         Self { paths, calls, custom: profile.custom.clone(), ..this }
     }
 
-    fn add_location(&mut self, symbols: &Symbols<'_>, pc: u32, word: u32, inlined: bool) -> usize {
+    /// The chain of inlined functions at an address, and their lines.
+    fn resolve(
+        &mut self,
+        symbols: &Symbols<'_>,
+        pc: u32,
+        inlined: bool,
+    ) -> (usize, Arc<[Option<usize>]>) {
         let (mut inline_chain, mut lines) = (Vec::new(), Vec::new());
         for frame in symbols.frames(pc).into_iter().rev().filter(|it| inlined || !it.inlined) {
             // A wrapper and its body, as Rust's `__muldi3` is, are one function to the reader.
@@ -238,9 +253,7 @@ impl Analysis {
             let place = frame.file.zip(frame.line);
             lines.push(place.map(|(file, line)| self.lines.id((self.files.id(file), line))));
         }
-        let inline_chain = self.inline_chains.id(inline_chain);
-        self.locations.push(Location { pc, word, inline_chain, lines, own: Figures::default() });
-        self.locations.len() - 1
+        (self.inline_chains.id(inline_chain), lines.into())
     }
 
     fn home(&mut self, frame: &Frame) -> usize {
@@ -281,7 +294,7 @@ impl Analysis {
     /// All that was profiled.
     pub fn total(&self) -> Figures {
         let mut total = Figures::default();
-        self.paths.iter().for_each(|path| total.add(&path.own));
+        self.locations.iter().for_each(|location| total.add(&location.own));
         total
     }
 
@@ -301,7 +314,11 @@ impl Analysis {
 
     /// For each path, its own cost and that of all paths that extend it.
     fn path_totals(&self) -> Vec<Figures> {
-        let mut totals: Vec<Figures> = self.paths.iter().map(|path| path.own).collect();
+        let mut totals = vec![Figures::default(); self.paths.len()];
+        for &Sample { path, stretch, executions } in &self.samples {
+            totals[path as usize]
+                .add(&self.stretch_costs[stretch as usize].times(executions.into()));
+        }
         for (at, path) in self.paths.iter().enumerate().rev() {
             if let Some(caller) = path.caller {
                 let total = totals[at];
@@ -310,6 +327,14 @@ impl Analysis {
         }
         totals
     }
+}
+
+/// The item at this index, which is added if there is none yet.
+fn grown<T: Default>(items: &mut Vec<T>, index: u32) -> &mut T {
+    if items.len() <= index as usize {
+        items.resize_with(index as usize + 1, T::default);
+    }
+    &mut items[index as usize]
 }
 
 /// With line tables only, rustc gives inlined functions no path, and many are called `mul`. The

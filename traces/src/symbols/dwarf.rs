@@ -6,6 +6,7 @@ mod sections;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::ops::Range;
 
 use self::index::{Index, Place};
@@ -70,10 +71,16 @@ impl<'a> LineTables<'a> {
             return vec![frame("?", None, place, false)];
         }
         let frames = scopes.into_iter().rev().map(|scope| {
+            let scope = &index.scopes[scope];
             let reached = std::mem::replace(&mut place, scope.call_site);
             frame(index.names[scope.name].source(), scope.home, reached, scope.parent.is_some())
         });
         frames.collect()
+    }
+
+    /// What is equal for addresses with the same [`Self::frames`], and much quicker to get.
+    pub(crate) fn origin(&self, pc: u32) -> impl Eq + Hash + use<> {
+        self.index().place_at(pc).map(|place| (place, self.index().scopes_at(pc)))
     }
 
     /// The code of every inlined copy of the functions that `wanted` accepts, by the name that a

@@ -118,6 +118,11 @@ impl<'a> Symbols<'a> {
         self.piece(pc).map_or("", |piece| &self.functions[piece.function as usize].name)
     }
 
+    /// Addresses for which this is equal have the same [`Self::frames`].
+    pub(crate) fn origin(&self, pc: u32) -> impl Eq + std::hash::Hash + use<> {
+        (self.piece(pc).map(|piece| piece.function), self.lines.origin(pc))
+    }
+
     /// The functions that were inlined at `pc`, innermost first, and last the one that holds it.
     pub fn frames(&self, pc: u32) -> Vec<Frame> {
         let mut frames = self.lines.frames(pc);

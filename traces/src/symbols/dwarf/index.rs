@@ -21,7 +21,7 @@ const MAX_REFERENCES: usize = 16;
 /// Of rows, and of ranges. Entries can share a list, so the file's size is no bound.
 const MAX_ITEMS: usize = 1 << 23;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     /// An index into [`Index::files`].
     pub file: Option<u32>,
@@ -121,16 +121,16 @@ impl Index {
         rows[..rows.partition_point(|row| row.0 <= pc)].last().map(|row| row.1)
     }
 
-    /// The function that holds `pc`, and then what was inlined there, outermost first.
-    pub fn scopes_at(&self, pc: u32) -> Vec<&Scope> {
+    /// The function that holds `pc`, and then what was inlined there, outermost first, as indices
+    /// into [`Self::scopes`].
+    pub fn scopes_at(&self, pc: u32) -> Vec<usize> {
         let within = |parent: Option<usize>| {
             let begun =
                 self.extents.partition_point(|it| (it.parent, it.range.start) <= (parent, pc));
             let extent = self.extents[..begun].last()?;
             (extent.parent == parent && extent.range.contains(&pc)).then_some(extent.scope)
         };
-        let scopes = std::iter::successors(within(None), |&scope| within(Some(scope)));
-        scopes.map(|scope| &self.scopes[scope]).collect()
+        std::iter::successors(within(None), |&scope| within(Some(scope))).collect()
     }
 }
 
