@@ -1,6 +1,5 @@
 //! Guest memory, with a byte of tags for each word. The tags send an access to the slow path.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -77,8 +76,9 @@ pub(crate) struct Bank {
     tags: Vec<u8>,
     /// The pages that the guest, a device or the host has written.
     written_pages: Vec<bool>,
-    /// The pages with words that are written and not [`FENCED`].
-    unfenced_pages: BTreeSet<usize>,
+    /// The pages with words that are written and not [`FENCED`], and for each page whether it is one.
+    unfenced_pages: Vec<usize>,
+    is_unfenced_page: Vec<bool>,
 }
 
 impl Bank {
@@ -89,12 +89,14 @@ impl Bank {
             try_zeroed_vec(count),
             try_zeroed_vec(count),
             try_zeroed_vec(count.div_ceil(PAGE_WORDS)),
+            try_zeroed_vec(count.div_ceil(PAGE_WORDS)),
         );
         match tables {
-            (Ok(words), Ok(tags), Ok(written_pages))
+            (Ok(words), Ok(tags), Ok(written_pages), Ok(is_unfenced_page))
                 if headroom::is_available(headroom::FOR_MACHINE) =>
             {
-                Ok(Self { memory, words, tags, written_pages, unfenced_pages: BTreeSet::new() })
+                let unfenced_pages = Vec::new();
+                Ok(Self { memory, words, tags, written_pages, unfenced_pages, is_unfenced_page })
             }
             _ => Err(MapError::OutOfMemory { name: memory.name, size: memory.size }),
         }
@@ -151,11 +153,23 @@ impl Bank {
     /// Changes the tags of `bytes` bytes from `address`, as far as they lie in this bank.
     #[inline]
     pub fn change_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) {
+        if !self.change_line(address, bytes, &change) {
+            self.change_any_tags(address, bytes, change);
+        }
+    }
+
+    /// The usual line of a cache is one vector of tags. Tells whether it is such a line, and inside.
+    #[inline(always)]
+    fn change_line(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) -> bool {
+        let tags = self.index(address, Width::Word);
+        let line = self.tags.get_mut(tags..).and_then(<[u8]>::first_chunk_mut::<16>);
+        line.filter(|_| bytes == 64).map(|line| *line = line.map(change)).is_some()
+    }
+
+    #[inline(never)]
+    fn change_any_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8) {
         let range = self.within(address, bytes);
-        // The usual line of a cache is one vector of tags.
-        let (lines, rest) = self.tags_mut(range).as_chunks_mut::<16>();
-        lines.iter_mut().for_each(|line| *line = line.map(&change));
-        rest.iter_mut().for_each(|tags| *tags = change(*tags));
+        self.tags_mut(range).iter_mut().for_each(|tags| *tags = change(*tags));
     }
 
     /// The offsets of `bytes` bytes from `address`, as far as they lie in this bank.
@@ -179,7 +193,9 @@ impl Bank {
     fn tag_written(&mut self, word: usize) {
         if !is_unfenced(self.tags[word]) {
             self.tags[word] = self.tags[word] & !FENCED | WRITTEN;
-            self.unfenced_pages.insert(word / PAGE_WORDS);
+            if !std::mem::replace(&mut self.is_unfenced_page[word / PAGE_WORDS], true) {
+                self.unfenced_pages.push(word / PAGE_WORDS);
+            }
         }
     }
 
@@ -251,7 +267,14 @@ impl Banks {
         let others = memories.into_iter().map(Bank::new).collect::<Result<_, _>>()?;
         static MADE: AtomicU64 = AtomicU64::new(0);
         let id = MADE.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { main: Bank::new(main)?, others, most_wait_states, code_is_stale: false, rewritten: Vec::new(), id })
+        Ok(Self {
+            main: Bank::new(main)?,
+            others,
+            most_wait_states,
+            code_is_stale: false,
+            rewritten: Vec::new(),
+            id,
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Bank> {
@@ -351,8 +374,10 @@ impl Banks {
     /// Changes the tags of `bytes` bytes from `address`, as far as they lie in memory.
     #[inline]
     pub fn change_tags(&mut self, address: u32, bytes: u32, change: impl Fn(u8) -> u8 + Copy) {
-        self.main.change_tags(address, bytes, change);
-        self.others.iter_mut().for_each(|bank| bank.change_tags(address, bytes, change));
+        if !self.main.change_line(address, bytes, change) {
+            self.main.change_any_tags(address, bytes, change);
+            self.others.iter_mut().for_each(|bank| bank.change_tags(address, bytes, change));
+        }
     }
 
     /// Spares the first store to each whole word among these bytes the slow path.
@@ -366,7 +391,8 @@ impl Banks {
     /// Notes a `fence.i`.
     pub fn fence(&mut self) {
         for bank in self.others.iter_mut().chain([&mut self.main]) {
-            for page in std::mem::take(&mut bank.unfenced_pages) {
+            for page in bank.unfenced_pages.drain(..) {
+                bank.is_unfenced_page[page] = false;
                 for tags in bank.tags[page * PAGE_WORDS..].iter_mut().take(PAGE_WORDS) {
                     *tags |= if *tags & WRITTEN != 0 { FENCED } else { 0 };
                 }
