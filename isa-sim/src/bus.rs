@@ -325,6 +325,7 @@ impl Bus {
     }
 
     /// See [`Device::demand`].
+    #[inline]
     pub(crate) fn demand(&self) -> Demand {
         self.listener.and_then(|slot| self.slots[slot].device.demand()).unwrap_or(Demand::None)
     }

@@ -149,7 +149,7 @@ pub(super) fn computed<'a>(
 /// [`Graph::replays`].
 pub(super) fn replay(guest: &mut GuestState, graph: &Graph, replay: u32) {
     let (tables, it) = (&mut guest.tables, &graph.replays[replay as usize]);
-    let replay = (&it.insn, it.fetch_state);
+    let replay = (&it.control, it.fetch_state);
     match it.is_plain {
         true => tables.predictor.redirect(),
         false => tables.predictor.replay::<true>(replay, &mut tables.icache, &mut guest.bus.banks),

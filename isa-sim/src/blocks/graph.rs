@@ -297,7 +297,7 @@ pub(super) struct Computed {
 
 /// An access that is replayed.
 pub(super) struct Replay {
-    pub insn: Insn,
+    pub control: Control,
     /// At its first issue.
     pub fetch_state: FetchState,
     /// See [`Predictor::is_plain_replay`](crate::timing::predictor::Predictor::is_plain_replay).
@@ -369,7 +369,10 @@ impl Graph {
     #[inline(always)]
     pub fn find(&self, version: u32, kind: ExitKind) -> Option<(usize, &Computed)> {
         let (key, hash) = kind.key(version)?;
-        let at = |slot: usize| Some((slot, self.computed.get(slot).filter(|it| it.key == key)?));
-        at(self.slot(hash)).or_else(|| at(self.slot(hash) ^ 1))
+        let (slot, entry) = (self.slot(hash), self.computed.get(self.slot(hash))?);
+        if entry.key == key {
+            return Some((slot, entry));
+        }
+        Some((slot ^ 1, self.computed.get(slot ^ 1).filter(|it| it.key == key)?))
     }
 }

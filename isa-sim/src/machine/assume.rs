@@ -163,7 +163,7 @@ impl Machine {
             Class::Custom => return Err(self.cannot_assume(call, NotHardware::Commands)),
             _ => {}
         }
-        let mut facts = Facts::default();
+        let mut facts = Facts::PLAIN;
         let next = match self.execute_whole(&insn, &mut facts) {
             Ok(next) => next,
             Err(Abort::Exception(it)) => {
@@ -242,10 +242,9 @@ impl Machine {
         let (pc, word) = call.entry;
         let Ok(ret) = decode(RETURNS[usize::from(length(word) == 4)], pc, Isa::ALL) else { return };
         let facts = Facts {
-            latency: 1,
             taken: true,
             peeked: self.fetch_lookahead(&ret, true, self.hart.pc),
-            ..Facts::default()
+            ..Facts::PLAIN
         };
         self.timing.pipeline.retire(&ret, &facts, &mut CycleBreakdown::default());
         let is_predicted = self.guest.tables.predictor.pop_return(self.hart.pc);

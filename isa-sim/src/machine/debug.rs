@@ -165,9 +165,10 @@ impl Machine {
     pub fn csr(&self, number: u32) -> Option<u32> {
         let (cycle, bus) = (self.now, &self.guest.bus);
         let time = bus.time(cycle).unwrap_or(cycle);
-        self.guest
-            .csrs
-            .read(number, &View { cycle, counters: &self.counters, time, mip: bus.pending(u32::MAX, cycle) })
+        self.guest.csrs.read(
+            number,
+            &View { cycle, counters: &self.counters, time, mip: bus.pending(u32::MAX, cycle) },
+        )
     }
 
     /// Writes a CSR as the guest would, and tells whether it can be written.

@@ -226,7 +226,12 @@ impl Machine {
         }
         self.guest.csrs.permit(address, width, Permission::Read)?;
         let mut bytes = [0; 4];
-        if self.guest.bus.banks.read(address, &mut bytes[..width as usize]).is_some() {
+        let banks = &self.guest.bus.banks;
+        if banks
+            .find(address)
+            .and_then(|_| banks.read(address, &mut bytes[..width as usize]))
+            .is_some()
+        {
             self.time_access(address, width, false, facts);
             if facts.overlaps != 0 {
                 facts.next_loads = self.next_loads(insn);

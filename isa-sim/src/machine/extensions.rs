@@ -41,8 +41,7 @@ impl Machine {
             if !self.starts_the_clock() {
                 self.spend((insn.pc, insn.word), &breakdown, false);
             }
-            *facts =
-                Facts { fetch_wait, fetch_newest, peeked, continues: true, ..Facts::default() };
+            *facts = Facts { fetch_wait, fetch_newest, peeked, continues: true, ..Facts::PLAIN };
         }
         Ok(())
     }

@@ -135,7 +135,8 @@ impl<'a> DryRun<'a> {
         let word = machine.guest.bus.banks.fetch(pc).ok()?;
         let is_intact = !(self.may_have_stored(pc) || self.may_have_stored(pc.wrapping_add(3)))
             || self.stored.iter().all(|&(at, _)| at.wrapping_sub(pc) >= 4);
-        (machine.decode(word, pc).ok()).filter(|it| is_intact && self.csrs.forbids(it).is_none())
+        Some(machine.decode(word, pc).ok()?.get())
+            .filter(|it| is_intact && self.csrs.forbids(it).is_none())
     }
 
     fn run(&mut self, insn: &Insn) -> Option<()> {

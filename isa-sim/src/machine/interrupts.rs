@@ -27,7 +27,8 @@ impl Machine {
         let next = self.guest.bus.next_interrupt(self.guest.csrs.mie);
         // How far past a retirement any window can reach until a device is accessed again. A later
         // access to memory may take the place of the device's.
-        let reach = longest.map_or(0, |longest| longest + self.guest.bus.banks.most_wait_states + 1);
+        let reach =
+            longest.map_or(0, |longest| longest + self.guest.bus.banks.most_wait_states + 1);
         self.keep_quiet(next, reach);
         if enabled | masked == 0 {
             return Ok(());

@@ -8,11 +8,12 @@ use super::transfers::Work;
 use super::{InputKind, Machine, Observer, TakenTrap};
 use crate::calls::{SP, Tracker};
 use crate::counters::CycleBreakdown;
-use crate::instruction::{Class, Insn};
-use crate::timing::{Effects, Facts, Lookahead, Starved, Trap, TrapKind};
+use crate::instruction::{Class, Insn, decode};
+use crate::timing::predictor::FetchState;
+use crate::timing::{Effects, Facts, Lookahead, PeekedInsn, Starved, Trap, TrapKind};
 use crate::{
-    Cause, Command, Completion, Exception, Fault, Illegal, Permission, Provenance, Stop, Stuck,
-    Unit, region,
+    Cause, Command, Completion, Exception, Fault, Illegal, Isa, Permission, Provenance, Stop,
+    Stuck, Unit, region,
 };
 
 /// So many exceptions in a row at one place, each right after the last, are a trap storm.
@@ -32,13 +33,16 @@ pub(super) struct Traps {
 }
 
 /// Recently decoded instructions. An entry counts only while memory holds the same bits.
-pub(super) struct Decoded(Box<[Cell<Option<Insn>>]>);
+pub(super) struct Decoded(Box<[Cell<Insn>]>);
 
 const DECODED: usize = 4096;
+const NOP: u32 = 0x13;
 
 impl Default for Decoded {
     fn default() -> Self {
-        Self(vec![Cell::new(None); DECODED].into())
+        // Nothing is fetched from an odd address.
+        let Ok(unused) = decode(NOP, 1, Isa::ALL) else { unreachable!("every ISA has `addi`") };
+        Self(vec![Cell::new(unused); DECODED].into())
     }
 }
 
@@ -52,19 +56,24 @@ pub(super) fn recorded_command(kind: InputKind) -> Option<Completion> {
 impl Machine {
     #[inline(always)]
     pub(crate) fn fetch(&self, pc: u32) -> Result<Insn, Exception> {
+        self.fetch_slot(pc).map(Cell::get)
+    }
+
+    /// Passing an instruction on inside a `Result` stalls the host, which packs it field by field.
+    #[inline(always)]
+    fn fetch_slot(&self, pc: u32) -> Result<&Cell<Insn>, Exception> {
         let fetched = self.guest.bus.banks.fetch(pc);
         let word = fetched.map_err(|address| Exception::FetchFault { address })?;
         self.decode(word, pc).map_err(|why| Exception::Illegal { word, why })
     }
 
-    #[inline]
-    pub(super) fn decode(&self, word: u32, pc: u32) -> Result<Insn, Illegal> {
+    #[inline(always)]
+    pub(super) fn decode(&self, word: u32, pc: u32) -> Result<&Cell<Insn>, Illegal> {
         let slot = &self.decoded.0[(pc >> 1) as usize % DECODED];
-        match slot.get() {
-            Some(insn) if insn.pc == pc && insn.word == word => Ok(insn),
-            _ => (self.timing.core.custom.decode(word, pc, self.isa))
-                .inspect(|&insn| slot.set(Some(insn))),
+        if (slot.get().pc, slot.get().word) != (pc, word) {
+            slot.set(self.timing.core.custom.decode(word, pc, self.isa)?);
         }
+        Ok(slot)
     }
 
     /// Whether it would be the first to run after a store to it, with no `fence.i` between.
@@ -92,15 +101,16 @@ impl Machine {
         {
             return self.raise(exception);
         }
-        let insn = match self.fetch(self.hart.pc) {
-            Ok(insn) => insn,
+        let insn = match self.fetch_slot(self.hart.pc) {
+            Ok(slot) => slot.get(),
             Err(exception) => return self.raise(exception),
         };
         if self.is_first_unfenced(&insn) {
             self.timing.usage.unfenced = Some((insn.pc, insn.word));
         }
         let fetch_wait = self.guest.bus.banks.wait_states(insn.pc);
-        let mut facts = Facts { fetch_wait, latency: 1, ..Facts::default() };
+        let mut facts = Facts::PLAIN;
+        facts.fetch_wait = fetch_wait;
         if self.timing.lookahead == Lookahead::Successor {
             // A device or a counter must be told when the instruction will retire.
             facts.peeked = self.fetch_lookahead(&insn, false, insn.fall_through());
@@ -183,11 +193,10 @@ impl Machine {
         let icache = &mut self.guest.tables.icache;
         icache.fill_missed(icache.lines(insn), miss);
         self.timing.missed = Some(miss);
-        self.starve(starved);
+        starved.into_iter().for_each(|how| self.starve(how));
     }
 
-    fn starve(&mut self, starved: Option<Starved>) {
-        let Some(how) = starved else { return };
+    fn starve(&mut self, how: Starved) {
         let previous = self.hart.previous_pc.and_then(|pc| self.fetch(pc).ok());
         let predictor = &mut self.guest.tables.predictor;
         let control = previous.map(|insn| predictor.control(&insn, &self.guest.bus.banks));
@@ -195,29 +204,31 @@ impl Machine {
     }
 
     /// Brings the predictor up to date, and tells the pipeline where fetch went.
+    #[inline(always)]
     pub(super) fn predict(&mut self, insn: &Insn, taken: bool, next: u32, effects: Effects) {
-        self.starve(effects.starved);
+        effects.starved.into_iter().for_each(|how| self.starve(how));
         let (tables, code) = (&mut self.guest.tables, &mut self.guest.bus.banks);
         if effects.replayed {
-            tables.predictor.replay::<false>((insn, effects.fetch_state), &mut tables.icache, code);
+            let replay = (&tables.predictor.control(insn, code), effects.fetch_state);
+            tables.predictor.replay::<false>(replay, &mut tables.icache, code);
         }
         if effects.flushes {
             tables.predictor.redirect();
         }
         if insn.is_control() {
-            let control = tables.predictor.control(insn, code);
-            let (fetch_state, icache) = (effects.fetch_state, &mut tables.icache);
-            let (steer, refill) = tables.predictor.resolve(
-                (&control, Default::default()),
-                fetch_state,
-                (taken, next),
-                icache,
-                code,
-            );
-            self.timing.pipeline.steer(steer);
-            if let Some(at) = refill {
-                self.timing.pipeline.refill(at);
-            }
+            self.resolve(insn, (taken, next), effects.fetch_state);
+        }
+    }
+
+    #[inline(never)]
+    fn resolve(&mut self, insn: &Insn, outcome: (bool, u32), fetch_state: FetchState) {
+        let (tables, code) = (&mut self.guest.tables, &mut self.guest.bus.banks);
+        let control = (&tables.predictor.control(insn, code), Default::default());
+        let (steer, refill) =
+            tables.predictor.resolve(control, fetch_state, outcome, &mut tables.icache, code);
+        self.timing.pipeline.steer(steer);
+        if let Some(at) = refill {
+            self.timing.pipeline.refill(at);
         }
     }
 
@@ -389,15 +400,16 @@ impl Machine {
     }
 
     /// What timing must know of a trap at `pc`.
+    #[inline(always)]
     pub(super) fn trap_at(&mut self, pc: u32, kind: TrapKind) -> Trap {
-        let insn = self.fetch(pc).ok();
+        let insn = self.fetch_slot(pc).ok().map(Cell::get);
         let code = match self.timing.lookahead {
-            Lookahead::Nothing => Default::default(),
+            Lookahead::Nothing => PeekedInsn::NONE,
             _ => self.peek_fetched(pc, insn.as_ref()),
         };
         let banks = &self.guest.bus.banks;
         let word = insn.map_or_else(|| banks.fetch(pc).unwrap_or(0), |insn| insn.word);
-        let (fetch_wait, next) = (banks.wait_states(pc), Default::default());
+        let (fetch_wait, next) = (banks.wait_states(pc), PeekedInsn::NONE);
         Trap { kind, pc, word, fetch_wait, code, insn, next }
     }
 

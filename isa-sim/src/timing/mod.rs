@@ -36,7 +36,7 @@ use crate::counters::CycleBreakdown;
 use crate::instruction::{Class, Insn, length};
 
 /// What timing needs to know of one execution of an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Facts {
     /// The cycles that its functional unit needs for these operands.
     pub latency: u8,
@@ -69,6 +69,26 @@ pub(crate) struct Facts {
     pub third_peeked: PeekedInsn,
 }
 
+impl Facts {
+    /// Nothing misses or waits.
+    pub const PLAIN: Self = Self {
+        latency: 1,
+        taken: false,
+        continues: false,
+        fetch_wait: 0,
+        fetch_miss: [false; 2],
+        fetch_newest: [false; 2],
+        data_wait: 0,
+        split: false,
+        access: Access::Hit,
+        overlaps: 0,
+        next_loads: [false; 2],
+        hold: 0,
+        peeked: [PeekedInsn::NONE; 2],
+        third_peeked: PeekedInsn::NONE,
+    };
+}
+
 /// How far a model must see past the retiring instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lookahead {
@@ -82,7 +102,7 @@ pub(crate) enum Lookahead {
 }
 
 /// An instruction that has been fetched, and that may never execute.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct PeekedInsn {
     pub pc: u32,
     /// 0 if nothing was looked at.
@@ -101,7 +121,26 @@ pub(crate) struct PeekedInsn {
     pub misses: bool,
 }
 
+impl Default for PeekedInsn {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
 impl PeekedInsn {
+    pub const NONE: Self = Self {
+        pc: 0,
+        len: 0,
+        fetch_wait: 0,
+        word: 0,
+        class: None,
+        rd: 0,
+        sources: [0; 3],
+        latency: 0,
+        predicted: false,
+        misses: false,
+    };
+
     /// Whether VexRiscv's decoder, which tests only these bits, takes it for `fence.i`. One that was
     /// built for a custom instruction would know better.
     pub fn is_fence_i(&self) -> bool {

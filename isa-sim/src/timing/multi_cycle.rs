@@ -136,7 +136,7 @@ mod tests {
         for (word, len, cycles) in [(0x0003_0013, 2, 22), (0x0003_0013, 4, 34), (0x13, 4, 21)] {
             let slow = PeekedInsn { fetch_wait: 5, len: 4, ..PeekedInsn::default() };
             let peeked = [PeekedInsn { pc: 4, word, ..slow }, PeekedInsn { pc: 10, len, ..slow }];
-            let facts = Facts { latency: 1, taken: true, peeked, ..Facts::default() };
+            let facts = Facts { taken: true, peeked, ..Facts::PLAIN };
             let mut breakdown = CycleBreakdown::default();
             model.retire(&mut State::default(), &branch, &facts, &mut breakdown);
             assert_eq!(breakdown.total(), cycles);

@@ -25,7 +25,7 @@ fn usual(machine: &Machine, insn: &Insn, bank: usize) -> Facts {
         latency: assumed_latency(&machine.timing.core, insn),
         fetch_wait: banks.wait_states(insn.pc),
         data_wait: if accesses { banks.get(bank).memory.wait_states.into() } else { 0 },
-        ..Facts::default()
+        ..Facts::PLAIN
     }
 }
 
@@ -289,7 +289,9 @@ impl BlockCache {
                 let (fetch_state, dependent) =
                     (effects.fetch_state, (&mut self.dependencies, info.block));
                 let is_plain = is_plain_replay(machine, (insn, fetch_state), dependent);
-                self.graph.replays.push(Replay { insn: *insn, fetch_state, is_plain });
+                let guest = &mut *machine.guest;
+                let control = guest.tables.predictor.control(insn, &guest.bus.banks);
+                self.graph.replays.push(Replay { control, fetch_state, is_plain });
             }
             if insn.is_control() {
                 machine.timing.pipeline.steer(steer);

@@ -396,13 +396,12 @@ impl Predictor {
     /// hardware does not repair the history afterwards.
     pub fn replay<const CACHED: bool>(
         &mut self,
-        (insn, fetch_state): (&Insn, FetchState),
+        (control, fetch_state): (&Control, FetchState),
         icache: &mut Cache,
         code: &mut Banks,
     ) {
         if self.present {
-            let (control, history) = (self.control(insn, code), self.seen(false));
-            let packet = control.packet;
+            let (packet, history) = (&control.packet, self.seen(false));
             let path = match packet.is_plain() {
                 true => Path {
                     next: packet.word.wrapping_add(4),
@@ -411,7 +410,7 @@ impl Predictor {
                     history,
                     seen: history,
                 },
-                false => self.read(&control, None, fetch_state).path,
+                false => self.read(control, None, fetch_state).path,
             };
             let mut walk = Walk::from(&path);
             match CACHED {
