@@ -205,7 +205,11 @@ pub(crate) struct PackedCounters {
     breakdown: [u32; CAUSES],
     instructions: u8,
     executed: [u8; EXTS],
+    /// A bit for each of those that is not 0. Most blocks use only a few extensions.
+    used: u64,
 }
+
+const _: () = assert!(EXTS <= u64::BITS as usize);
 
 impl PackedCounters {
     /// A block has too few instructions to overflow the fields.
@@ -214,6 +218,7 @@ impl PackedCounters {
             breakdown: counters.breakdown.0.map(|cycles| cycles as u32),
             instructions: counters.instructions as u8,
             executed: counters.executed.map(|count| count as u8),
+            used: (0..EXTS).map(|at| u64::from(counters.executed[at] > 0) << at).sum(),
         }
     }
 
@@ -223,10 +228,11 @@ impl PackedCounters {
         for (total, &cycles) in counters.breakdown.0.iter_mut().zip(&self.breakdown) {
             *total += u64::from(cycles) * times;
         }
-        // Most blocks use only a few extensions.
-        let groups = counters.executed.chunks_mut(4).zip(self.executed.chunks(4));
-        for (totals, counts) in groups.filter(|it| it.1 != [0; 4]) {
-            totals.iter_mut().zip(counts).for_each(|(total, &it)| *total += u64::from(it) * times);
+        let mut left = self.used;
+        while left != 0 {
+            let at = left.trailing_zeros() as usize;
+            counters.executed[at] += u64::from(self.executed[at]) * times;
+            left &= left - 1;
         }
     }
 }

@@ -238,7 +238,7 @@ impl Csrs {
 
     /// Accesses a register that counts nothing, and returns its old value. Of `mstatus` it changes
     /// at most MIE; for any other write it changes nothing, and returns `None`.
-    #[inline]
+    #[inline(always)]
     pub fn change_quietly(&mut self, insn: &Insn, change: impl Fn(u32) -> u32) -> Option<u32> {
         let view = View { cycle: 0, counters: &Counters::ZERO, time: 0, mip: 0 };
         let old = if insn.imm == MSTATUS { self.status } else { self.read(insn.imm, &view)? };

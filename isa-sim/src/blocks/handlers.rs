@@ -7,7 +7,7 @@ use seq_macro::seq;
 
 use super::chaining::Next;
 use super::graph::{BlockVersion, Budget, Graph, Handler, Op};
-use super::{exits, regions};
+use super::{exits, regions, system};
 use crate::Permission;
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::guest_state::GuestState;
@@ -256,6 +256,41 @@ pub(super) fn whole<const RETURNS: bool>(
     let next = super::slow_path::whole(guest, graph, version, op, budget);
     if RETURNS { exits::go(guest, graph, next) } else { resume(guest, ops, graph, version, next) }
 }
+
+/// Defines the handler of a system instruction, from an expression that runs it or is `None`.
+macro_rules! system {
+    ($name:ident, |$guest:ident, $graph:ident, $version:ident, $op:ident, $budget:ident| $run:expr) => {
+        pub(super) fn $name(
+            $guest: &mut GuestState,
+            ops: &[Op],
+            $graph: &Graph,
+            $version: &BlockVersion,
+            $budget: Budget,
+        ) {
+            /// Its locals would keep the call of the next operation from being a tail call.
+            #[inline(never)]
+            #[allow(unused_variables)]
+            fn run(
+                $guest: &mut GuestState,
+                $op: &Op,
+                $graph: &Graph,
+                $version: &BlockVersion,
+                $budget: Budget,
+            ) -> Option<()> {
+                $run
+            }
+            let [op, next, ..] = ops else { return };
+            match run($guest, op, $graph, $version, $budget) {
+                Some(()) => (next.run)($guest, &ops[1..], $graph, $version, $budget),
+                None => exits::to_stepper($guest, ops, $graph, $version, $budget),
+            }
+        }
+    };
+}
+
+system!(fence, |guest, graph, version, op, budget| guest.gates.fences.then_some(()));
+system!(csr, |guest, graph, version, op, budget| system::csr(guest, graph, version, op, budget));
+system!(atomic, |guest, graph, version, op, budget| system::atomic(guest, graph, version, op));
 
 /// Takes the place of the first operation of a block that begins with a region's event.
 pub(super) fn region_at_start(

@@ -54,7 +54,7 @@ pub(super) fn access<'a, const CACHED: bool>(
     }
 }
 
-/// An operation that needs its whole instruction: a custom or a system instruction, a sequence, or
+/// An operation that needs its whole instruction: a custom instruction, a sequence, or
 /// a computation whose latency depends on its operands. The upper bytes of `imm` are an index into
 /// [`Graph::whole`]. The low one is the latency that the block assumes, or a sequence's length.
 #[inline(never)]
@@ -79,10 +79,7 @@ pub(super) fn whole<'a>(
                 graph.core.custom.result(insn, |it| guest.get(it));
             return Some((version, budget));
         }
-        _ => {
-            let done = system::run(guest, graph, version, (insn, op.index), budget);
-            return done.map_or_else(to_stepper, |()| Some((version, budget)));
-        }
+        _ => return to_stepper(),
     };
     let (a, b) = (guest.get(op.rs1), insn.second_operand(guest.get(op.rs2)));
     guest.registers[usize::from(op.rd)] = eval(a, b);
@@ -92,6 +89,20 @@ pub(super) fn whole<'a>(
     }
     let kind = ExitKind::After { index: op.index, latency, data_wait: 0 };
     computed(guest, graph, version, kind, budget)
+}
+
+/// Goes on in the block if the operation `was_run`, and else hands it to the stepper.
+#[inline(always)]
+pub(super) fn unless_run<'a>(
+    was_run: Option<()>,
+    graph: &Graph,
+    (version, op): (&'a BlockVersion, &Op),
+    budget: Budget,
+) -> Next<'a> {
+    match was_run {
+        Some(()) => Some((version, budget)),
+        None => leave(graph, version, ExitKind::Before(op.index), budget),
+    }
 }
 
 /// The wait states of an access's memory. If it is replayed, also the stores that it overlaps and

@@ -1,8 +1,8 @@
-//! Fences, CSRs, atomics and Zcmp inside blocks. Each function covers the usual case, and changes
+//! CSRs, atomics and Zcmp inside blocks. Each function covers the usual case, and changes
 //! nothing if it returns `None`: the stepper then runs the instruction.
 
 use super::chaining::{self, Next};
-use super::graph::{BlockVersion, Budget, Graph};
+use super::graph::{BlockVersion, Budget, Graph, Op};
 use super::regions;
 use super::slow_path::note_hit;
 use crate::Width;
@@ -12,39 +12,39 @@ use crate::instruction::{Action, Class, Format, Insn};
 use crate::machine::guest_state::GuestState;
 use crate::memory::{DIRTY, GUARDED, PRESENT, plain_tags};
 
-/// Runs a fence, a CSR access or an atomic, which is the instruction with this index in its block.
+/// The instruction of an operation whose `imm` is an index into [`Graph::whole`], above a byte.
 #[inline(always)]
-pub(super) fn run(
+fn instruction<'a>(graph: &'a Graph, op: &Op) -> &'a Insn {
+    &graph.whole[op.imm as usize >> 8]
+}
+
+/// Runs a CSR access. The low byte of `imm` is the number of its bit in the gates.
+#[inline(always)]
+pub(super) fn csr(
     guest: &mut GuestState,
     graph: &Graph,
     version: &BlockVersion,
-    (insn, index): (&Insn, u8),
+    op: &Op,
     budget: Budget,
 ) -> Option<()> {
-    let (a, b) = (guest.get(insn.rs1), guest.get(insn.rs2));
-    let value = match insn.spec().action {
-        Action::Csr(eval) => {
-            let is_immediate = insn.spec().format == Format::CsrImmediate;
-            let operand = if is_immediate { insn.csr_immediate() } else { a };
-            let bit = csr::bit_for_blocks(insn);
-            (guest.gates.csrs & bit != 0).then_some(())?;
-            if csr::is_counting(insn.imm) {
-                // Such a read is the first instruction of its block.
-                let (cycle, instructions) = graph.now(version, budget);
-                let cycle = cycle + u64::from(graph.events[version.id as usize].first_cycles);
-                guest.csrs.count(insn.imm, cycle, instructions - guest.gates.assumed_instructions)
-            } else {
-                let old = guest.csrs.change_quietly(insn, |old| eval(old, operand))?;
-                if insn.writes_csr() && insn.imm == csr::MSTATUS && graph.cached {
-                    guest.tables.predictor.redirect();
-                }
-                old
-            }
+    let insn = instruction(graph, op);
+    let Action::Csr(eval) = insn.spec().action else { return None };
+    let bit = 1 << (op.imm & 31);
+    (guest.gates.csrs & bit != 0).then_some(())?;
+    guest.registers[usize::from(op.rd)] = if bit & csr::COUNTERS_FOR_BLOCKS != 0 {
+        // Such a read is the first instruction of its block.
+        let (cycle, instructions) = graph.now(version, budget);
+        let cycle = cycle + u64::from(graph.events[version.id as usize].first_cycles);
+        guest.csrs.count(insn.imm, cycle, instructions - guest.gates.assumed_instructions)
+    } else {
+        let is_immediate = insn.spec().format == Format::CsrImmediate;
+        let operand = if is_immediate { insn.csr_immediate() } else { guest.get(op.rs1) };
+        let old = guest.csrs.change_quietly(insn, |old| eval(old, operand))?;
+        if graph.cached && insn.imm == csr::MSTATUS && insn.writes_csr() {
+            guest.tables.predictor.redirect();
         }
-        Action::Fence => return guest.gates.fences.then_some(()),
-        _ => atomic(guest, graph.cached, version, (insn, index), (a, b))?,
+        old
     };
-    guest.set(insn.rd, value);
     Some(())
 }
 
@@ -59,17 +59,16 @@ fn is_plain(
     unwritten: u8,
 ) -> bool {
     let tables = &mut guest.tables;
-    guest.bus.banks.main.tags(address, Width::Word).is_some_and(|tags| {
-        let is_unseen = match stores {
-            true => tags & !(PRESENT | DIRTY) == plain_tags(false),
-            false => tags & GUARDED == 0,
-        };
-        is_unseen
-            && (!cached
-                || (tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false))
-                    && (unwritten == 0
-                        || tables.stores.overlaps(address, Width::Word) & unwritten == 0))
-    })
+    let Some(tags) = guest.bus.banks.main.tags(address, Width::Word) else { return false };
+    let is_unseen = match stores {
+        true => tags & !(PRESENT | DIRTY) == plain_tags(false),
+        false => tags & GUARDED == 0,
+    };
+    is_unseen
+        && (!cached
+            || (tags & PRESENT != 0 || tables.dcache.hit(tables.dcache.line(address), false))
+                && (unwritten == 0
+                    || tables.stores.overlaps(address, Width::Word) & unwritten == 0))
 }
 
 /// Makes a store that [`is_plain`].
@@ -87,28 +86,31 @@ fn store(guest: &mut GuestState, cached: bool, address: u32, value: u32) {
 }
 
 #[inline(always)]
-fn atomic(
+pub(super) fn atomic(
     guest: &mut GuestState,
-    cached: bool,
+    graph: &Graph,
     version: &BlockVersion,
-    (insn, index): (&Insn, u8),
-    (address, operand): (u32, u32),
-) -> Option<u32> {
-    is_plain(guest, cached, address, true, version.unwritten.at(index)).then_some(())?;
+    op: &Op,
+) -> Option<()> {
+    let (address, operand) = (guest.get(op.rs1), guest.get(op.rs2));
+    is_plain(guest, graph.cached, address, true, version.unwritten.at(op.index)).then_some(())?;
     let old = guest.bus.banks.main.load(address, Width::Word)?;
-    let (new, result) = match insn.spec().action {
-        Action::Amo(eval) => (eval(old, operand), old),
+    let (new, result) = match instruction(graph, op).spec().action {
+        Action::Amo(eval) => (Some(eval(old, operand)), old),
         Action::StoreConditional => {
             guest.reservation.take_if(|reserved| *reserved == address)?;
-            (operand, 0)
+            (Some(operand), 0)
         }
         _ => {
             guest.reservation = Some(address);
-            return Some(old);
+            (None, old)
         }
     };
-    store(guest, cached, address, new);
-    Some(result)
+    if let Some(new) = new {
+        store(guest, graph.cached, address, new);
+    }
+    guest.registers[usize::from(op.rd)] = result;
+    Some(())
 }
 
 /// Runs all steps of a Zcmp instruction, if none misses the cache or is replayed. Returns what

@@ -4,14 +4,14 @@ use super::addresses::{ByStore, Overlaps};
 use super::exits;
 use super::graph::{Graph, Handler, Op};
 use super::handlers::{
-    allocate, begin_mark, confined_access, handler, region_at_start, slow_handler, whole,
+    self, allocate, begin_mark, confined_access, handler, region_at_start, slow_handler, whole,
 };
 use crate::calls::{self, Linkage, SP};
-use crate::instruction::{Action, Class, Insn, Sequence, row};
+use crate::instruction::{Action, Class, Insn, row};
 use crate::machine::guest_state::DISCARD;
 use crate::taint::Mark;
 use crate::timing::Lookahead;
-use crate::timing::core::{Params, feature_in_blocks};
+use crate::timing::core::Params;
 use crate::{Ext, Machine, Permission, csr, region};
 
 /// Keeps a block's loads within a 64-bit mask.
@@ -135,9 +135,7 @@ fn operation(
     let place = (graph.whole.len() as u32) << 8;
     match insn.spec().action {
         _ if insn.is_sequence() => {
-            graph
-                .whole
-                .extend(Sequence::find(insn.word).into_iter().flat_map(|it| it.steps(insn.pc)));
+            graph.whole.extend(insn.sequence().into_iter().flat_map(|it| it.steps(insn.pc)));
             let run = if insn.is_control() { whole::<true> } else { whole::<false> };
             (Op { run, imm: place | (graph.whole.len() as u32 - (place >> 8)), ..op }, None)
         }
@@ -160,11 +158,17 @@ fn operation(
         _ if is_guarded || graph.sites.bank(id) != 0 => {
             (Op { run: slow_handler(insn.row.into(), cached).unwrap_or(op.run), ..op }, None)
         }
-        action
-            if matches!(action, Action::Defined)
-                || feature_in_blocks(insn).is_some()
-                || graph.core.latency_varies(insn) =>
-        {
+        Action::Fence => (Op { run: handlers::fence, ..op }, None),
+        Action::Csr(_) => {
+            graph.whole.push(*insn);
+            let imm = place | csr::bit_for_blocks(insn).trailing_zeros();
+            (Op { run: handlers::csr, imm, ..op }, None)
+        }
+        Action::Amo(_) | Action::LoadReserved | Action::StoreConditional => {
+            graph.whole.push(*insn);
+            (Op { run: handlers::atomic, imm: place, ..op }, None)
+        }
+        action if matches!(action, Action::Defined) || graph.core.latency_varies(insn) => {
             graph.whole.push(*insn);
             let imm = place | u32::from(assumed_latency(&graph.core, insn));
             (Op { run: whole::<false>, imm, ..op }, None)

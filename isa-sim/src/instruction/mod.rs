@@ -260,6 +260,10 @@ pub(crate) const fn length(first: u32) -> u32 {
 }
 
 impl Insn {
+    pub fn sequence(&self) -> Option<Sequence> {
+        self.is_sequence().then(|| Sequence::find(self.word)).flatten()
+    }
+
     pub fn spec(&self) -> &'static Spec {
         &TABLE[usize::from(self.row)]
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Machine, Observer};
 use crate::Stop;
 use crate::csr::{self, View};
-use crate::instruction::{Action, Insn, Sequence};
+use crate::instruction::{Action, Insn};
 
 /// Memory whose use by an instruction halts the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl Machine {
 
     /// What the instruction would read and write.
     pub(super) fn accesses(&self, insn: &Insn) -> Vec<Watchpoint> {
-        match Sequence::find(insn.word).filter(|_| insn.is_sequence()) {
+        match insn.sequence() {
             Some(sequence) => sequence.steps(insn.pc).filter_map(|it| self.access(&it)).collect(),
             None => self.access(insn).into_iter().collect(),
         }
@@ -163,12 +163,8 @@ impl Machine {
 
     /// A CSR, if it exists and reading it has no effect.
     pub fn csr(&self, number: u32) -> Option<u32> {
-        let (cycle, bus) = (self.now, &self.guest.bus);
-        let time = bus.time(cycle).unwrap_or(cycle);
-        self.guest.csrs.read(
-            number,
-            &View { cycle, counters: &self.counters, time, mip: bus.pending(u32::MAX, cycle) },
-        )
+        let (time, mip) = self.ask_devices(number, self.now);
+        self.guest.csrs.read(number, &View { cycle: self.now, counters: &self.counters, time, mip })
     }
 
     /// Writes a CSR as the guest would, and tells whether it can be written.

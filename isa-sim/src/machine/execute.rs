@@ -412,6 +412,13 @@ impl Machine {
         Ok((!reserved).into())
     }
 
+    /// `time` and `mip`, as far as this CSR shows them. Each asks every device.
+    pub(super) fn ask_devices(&self, number: u32, cycle: Cycle) -> (u64, u32) {
+        let (bus, is_time) = (&self.guest.bus, matches!(number, csr::TIME | csr::TIMEH));
+        let time = is_time.then(|| bus.time(cycle)).flatten().unwrap_or(cycle);
+        (time, if number == csr::MIP { bus.pending(u32::MAX, cycle) } else { 0 })
+    }
+
     fn access_csr(
         &mut self,
         insn: &Insn,
@@ -436,11 +443,7 @@ impl Machine {
         if csr::is_counting(number) {
             self.sync_counters();
         }
-        let bus = &self.guest.bus;
-        // Each of these asks every device.
-        let is_time = matches!(number, csr::TIME | csr::TIMEH);
-        let time = is_time.then(|| bus.time(cycle)).flatten().unwrap_or(cycle);
-        let mip = if number == csr::MIP { bus.pending(u32::MAX, cycle) } else { 0 };
+        let (time, mip) = self.ask_devices(number, cycle);
         let view = View { cycle, counters: &self.counters, time, mip };
         let missing = || {
             let why = unsupported::csr(number).map_or(Illegal::NoSuchCsr, Illegal::Unsupported);
@@ -450,7 +453,6 @@ impl Machine {
         if insn.writes_csr() && csr::is_read_only(number) {
             return Err(illegal(insn, Illegal::ReadOnlyCsr));
         }
-        let (time, mip) = (view.time, view.mip);
         let old = self.journaled_csr(number, old);
         self.timing.usage.change_csr(insn, old, |old| eval(old, operand));
         if insn.writes_csr() {

@@ -6,7 +6,7 @@
 
 use super::Machine;
 use crate::csr::{self, Csrs, View};
-use crate::instruction::{Action, Eval, ExecContext, Insn, Sequence, execute};
+use crate::instruction::{Action, Eval, ExecContext, Insn, execute};
 use crate::{Cycle, Demand, Permission, Stuck, Width};
 
 /// The longest loop that is recognised, in instructions.
@@ -127,6 +127,7 @@ impl<'a> DryRun<'a> {
         self.dirty[(address >> 8) as usize % 16] >> (address >> 2 & 63) & 1 != 0
     }
 
+    #[inline(always)]
     fn fetch(&self) -> Option<Insn> {
         let (machine, pc) = (self.machine, self.pc);
         if self.csrs.is_confined() {
@@ -135,12 +136,12 @@ impl<'a> DryRun<'a> {
         let word = machine.guest.bus.banks.fetch(pc).ok()?;
         let is_intact = !(self.may_have_stored(pc) || self.may_have_stored(pc.wrapping_add(3)))
             || self.stored.iter().all(|&(at, _)| at.wrapping_sub(pc) >= 4);
-        Some(machine.decode(word, pc).ok()?.get())
-            .filter(|it| is_intact && self.csrs.forbids(it).is_none())
+        let insn = machine.decode(word, pc).ok()?.get();
+        (is_intact && self.csrs.forbids(&insn).is_none()).then_some(insn)
     }
 
     fn run(&mut self, insn: &Insn) -> Option<()> {
-        match Sequence::find(insn.word).filter(|_| insn.is_sequence()) {
+        match insn.sequence() {
             Some(all) => all.steps(insn.pc).try_for_each(|it| self.step(&it)),
             None => self.step(insn),
         }

@@ -4,7 +4,7 @@
 use super::Machine;
 use super::context::DeviceContext;
 use crate::Width;
-use crate::instruction::{Action, Class, Eval, ExecContext, Insn, Sequence, decode, execute};
+use crate::instruction::{Action, Class, Eval, ExecContext, Insn, decode, execute};
 use crate::memory::Banks;
 
 /// How many instructions may lie between the load and the branch.
@@ -95,7 +95,7 @@ impl Machine {
 impl DryRun<'_> {
     /// The next pc.
     fn step(&mut self, insn: &Insn) -> Option<u32> {
-        match Sequence::find(insn.word).filter(|_| insn.is_sequence()) {
+        match insn.sequence() {
             Some(all) => all.steps(insn.pc).try_fold(0, |_, it| execute(self, &it).ok()),
             None => execute(self, insn).ok(),
         }

@@ -8,7 +8,7 @@ use crate::blocks::profile_counts::LinkProfile;
 use crate::blocks::translate::{assumed_latency, following, translate};
 use crate::calls::Linkage;
 use crate::counters::PackedCounters;
-use crate::instruction::{Class, Insn, Sequence};
+use crate::instruction::{Class, Insn};
 use crate::timing::core::feature_in_blocks;
 use crate::timing::predictor::FetchState;
 use crate::timing::{Effects, Facts, Lookahead, PeekedInsn, Steer};
@@ -58,7 +58,7 @@ fn time(
         peeked
     };
     let mut leading = Effects::default();
-    if let Some(sequence) = insn.is_sequence().then(|| Sequence::find(insn.word)).flatten() {
+    if let Some(sequence) = insn.sequence() {
         let peeked = match machine.timing.lookahead {
             Lookahead::Successor => machine.fetch_lookahead(insn, false, insn.fall_through()),
             _ => Default::default(),

@@ -303,7 +303,10 @@ impl<'a> Emitter<'a> {
                 let busy = self.cold(move |this| this.leave_before(index));
                 asm!(self; cmp BYTE [rbx + FENCES], 0; je =>busy);
             }
-            _ if feature_in_blocks(insn).is_some() => self.delegate(Helper::Whole, insn, op),
+            Action::Csr(_) => self.delegate(Helper::Csr, insn, op),
+            Action::Amo(_) | Action::LoadReserved | Action::StoreConditional => {
+                self.delegate(Helper::Atomic, insn, op);
+            }
             _ if insn.class == Class::Div && self.divide(insn, (op, index)) => {}
             Action::Jal => self.jal(insn, index),
             Action::Jalr => self.jalr(insn, index),

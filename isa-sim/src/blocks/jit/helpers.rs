@@ -2,7 +2,8 @@
 
 use crate::blocks::chaining::{self, Next};
 use crate::blocks::graph::{BlockVersion, Budget, Direct, ExitKind, Graph};
-use crate::blocks::{regions, slow_path};
+use crate::blocks::slow_path::{self, unless_run};
+use crate::blocks::{regions, system};
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
@@ -61,12 +62,20 @@ macro_rules! helpers {
 }
 
 helpers!(|guest, graph, version, budget, arg| {
-    /// Each of these five takes an operation's index, shifted left by 8, with its row in the low
+    /// Each of these seven takes an operation's index, shifted left by 8, with its row in the low
     /// byte. No other helper uses `a0` to `a7`.
     Instruction => instruction::<false>(guest, graph, version, budget, arg),
     CachedAccess => instruction::<true>(guest, graph, version, budget, arg),
     CachedLoadWord => word::<{ row("lw") }>(guest, graph, version, arg, budget),
     CachedStoreWord => word::<{ row("sw") }>(guest, graph, version, arg, budget),
+    Csr => {
+        let op = &graph.ops[arg as usize >> 8];
+        unless_run(system::csr(guest, graph, version, op, budget), graph, (version, op), budget)
+    },
+    Atomic => {
+        let op = &graph.ops[arg as usize >> 8];
+        unless_run(system::atomic(guest, graph, version, op), graph, (version, op), budget)
+    },
     Whole => slow_path::whole(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
     /// Takes the lower half of the exit's key.
     After => {
