@@ -7,7 +7,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::arithmetic::is_common;
 use super::emitter::{Emitter, Operand, RAX, RCX, RDX, asm, near, register_offset};
-use super::layout::{FOOTPRINTS, NEEDS_CHECKS, ON_WRONG_PATH, TAGS};
+use super::layout::{FOOTPRINTS, NEEDS_CHECKS, ON_WRONG_PATH};
 use super::plan::{self, Footprint, Group, Outcome};
 use crate::blocks::addresses::ByStore;
 use crate::blocks::translate::Block;
@@ -138,14 +138,18 @@ impl<'a> Emitter<'a> {
         RCX
     }
 
-    /// Adds the address of a bank's tags to a host register.
-    fn add_tags(&mut self, to: u8, bank: usize) {
-        if bank == 0 {
-            return asm!(self; add Rq(to), [BYTE rsp + TAGS]);
-        }
-        let tags = self.addresses[bank][1] as i64;
-        let constant = self.cold(move |this| this.out.push_i64(tags));
-        asm!(self; add Rq(to), [=>constant]);
+    /// The distance from `rbp` to a bank's tags, if a displacement can reach them all. That is usual
+    /// for the main bank. Otherwise this adds the distance to a host register, and returns 0.
+    fn reach_tags(&mut self, index: u8, bank: usize) -> i32 {
+        let banks = &self.machine.guest.bus.banks;
+        let origin = self.addresses[0][0].wrapping_sub(banks.main.memory.base as usize);
+        let distance = self.addresses[bank][1].wrapping_sub(origin) as i64;
+        let end = distance + i64::from(banks.get(bank).memory.size / 4);
+        i32::try_from(end - 1).and(i32::try_from(distance)).unwrap_or_else(|_| {
+            let constant = self.cold(move |this| this.out.push_i64(distance));
+            asm!(self; add Rq(index), [=>constant]);
+            0
+        })
     }
 
     /// Jumps unless all accesses are aligned, allowed, in their bank, and plain.
@@ -226,32 +230,33 @@ impl<'a> Emitter<'a> {
                     _ => self.sum(index, Operand::Host(RCX), offset),
                 }
                 asm!(self; shr Rd(index), 2);
-                self.add_tags(index, bank);
+                let at = self.reach_tags(index, bank);
                 match is_store {
-                    true => asm!(self; cmp BYTE [Rq(index)], plain as i8; jne =>otherwise),
-                    false => asm!(self; test BYTE [Rq(index)], PRESENT as i8; jz =>otherwise),
+                    true => asm!(self; cmp BYTE [rbp + Rq(index) + at], plain as i8; jne =>otherwise),
+                    false => asm!(self; test BYTE [rbp + Rq(index) + at], PRESENT as i8; jz =>otherwise),
                 }
             }
             return;
         }
-        if !loads.is_empty() || !stores.is_empty() {
-            self.add_tags(RCX, bank);
+        if loads.is_empty() && stores.is_empty() {
+            return;
         }
+        let tags = self.reach_tags(RCX, bank);
         for run in stores.chunk_by(|a, b| b - a == 4) {
             // The last comparison may go over words again.
             let (length, plain) = (run.len().min(4).ilog2(), u32::from(plain) * 0x0101_0101);
             for at in (0..run.len()).step_by(1 << length) {
-                let word = (run[at.min(run.len() - (1 << length))] / 4) as i32;
+                let word = tags + (run[at.min(run.len() - (1 << length))] / 4) as i32;
                 match length {
-                    0 => near!(self; cmp BYTE [rcx; word], plain as i8),
-                    1 => near!(self; cmp WORD [rcx; word], plain as i16),
-                    _ => near!(self; cmp DWORD [rcx; word], plain as i32),
+                    0 => near!(self; cmp BYTE [rbp + Rq(RCX); word], plain as i8),
+                    1 => near!(self; cmp WORD [rbp + Rq(RCX); word], plain as i16),
+                    _ => near!(self; cmp DWORD [rbp + Rq(RCX); word], plain as i32),
                 }
                 asm!(self; jne =>otherwise);
             }
         }
-        for word in loads.into_iter().map(|it| (it / 4) as i32) {
-            near!(self; test BYTE [rcx; word], PRESENT as i8);
+        for word in loads.into_iter().map(|it| tags + (it / 4) as i32) {
+            near!(self; test BYTE [rbp + Rq(RCX); word], PRESENT as i8);
             asm!(self; jz =>otherwise);
         }
     }
