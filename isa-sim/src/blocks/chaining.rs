@@ -128,21 +128,27 @@ pub(super) fn computed<'a>(
     kind: ExitKind,
     budget: Budget,
 ) -> Next<'a> {
-    #[cold]
-    fn slow<'a>(
-        guest: &mut GuestState,
-        graph: &'a Graph,
-        version: &BlockVersion,
-        kind: ExitKind,
-        budget: Budget,
-    ) -> Next<'a> {
-        (graph.find(version.id, kind))
-            .and_then(|(_, entry)| chain::<true>(guest, graph, version, &entry.edge, budget))
-            .or_else(|| leave(graph, version, kind, budget))
+    let Some((_, entry)) = graph.find(version.id, kind) else {
+        return leave(graph, version, kind, budget);
+    };
+    match chain::<false>(guest, graph, version, &entry.edge, budget) {
+        None => computed_slow(guest, graph, version, kind, budget),
+        next => next,
     }
+}
+
+/// As [`computed`], for callers that expect an I-cache miss.
+#[inline(never)]
+pub(super) fn computed_slow<'a>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &BlockVersion,
+    kind: ExitKind,
+    budget: Budget,
+) -> Next<'a> {
     (graph.find(version.id, kind))
-        .and_then(|(_, entry)| chain::<false>(guest, graph, version, &entry.edge, budget))
-        .or_else(|| slow(guest, graph, version, kind, budget))
+        .and_then(|(_, entry)| chain::<true>(guest, graph, version, &entry.edge, budget))
+        .or_else(|| leave(graph, version, kind, budget))
 }
 
 /// Applies the wrong-path fetch of a replayed load to the predictor. `replay` is an index into

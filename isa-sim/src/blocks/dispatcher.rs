@@ -112,9 +112,7 @@ impl Blocks {
             machine.timing.pipeline.restore(link.state);
             return None;
         } else if link.is_refilling || exit.refill.is_some() {
-            machine.timing.pipeline.restore(link.state);
-            exit.refill.into_iter().for_each(|at| machine.timing.pipeline.refill(at));
-            return Some(cache.version_after(machine, exit.version));
+            return Some(cache.version_in_refill(machine, id, exit.refill));
         }
         let next = cache.target(machine, id);
         if transfer.is_none() {

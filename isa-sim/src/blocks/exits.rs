@@ -75,10 +75,12 @@ fn computed<const CACHED: bool>(
     (steer, target): (Steer, u32),
     budget: Budget,
 ) {
-    let entry = graph.find(version.id, ExitKind::jump(steer, target));
-    match entry.and_then(|(_, entry)| {
-        chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget)
-    }) {
+    let kind = ExitKind::jump(steer, target);
+    let Some((_, entry)) = graph.find(version.id, kind) else {
+        leave(graph, version, kind, budget);
+        return;
+    };
+    match chain::<CACHED>(guest, graph, &entry.edge, (entry.op, false), budget) {
         Some((run, ops, version, left)) => run(guest, ops, graph, version, left),
         None => computed_slow(guest, steer, target, graph, version, budget),
     }
@@ -93,7 +95,8 @@ fn computed_slow(
     version: &BlockVersion,
     budget: Budget,
 ) {
-    let next = chaining::computed(guest, graph, version, ExitKind::jump(steer, target), budget);
+    let next =
+        chaining::computed_slow(guest, graph, version, ExitKind::jump(steer, target), budget);
     go(guest, graph, next);
 }
 

@@ -99,12 +99,17 @@ impl ProfileCounts {
         }
     }
 
-    /// If `path` is not the function's current call path, the links whose counts must be collected
-    /// first. Give them back to [`Self::reopen`].
+    /// Whether the function was last entered in this call path.
+    #[inline(always)]
+    pub fn is_in(&self, function: u32, path: u32) -> bool {
+        self.by_function.get(function as usize).is_some_and(|it| it.path == path)
+    }
+
+    /// The links whose counts must be collected before the function's call path changes. Give them
+    /// back to [`Self::reopen`].
     #[inline]
-    pub fn close(&mut self, function: u32, path: u32) -> Option<Vec<Chained>> {
-        let function_counts = self.function_counts(function);
-        (function_counts.path != path).then(|| std::mem::take(&mut function_counts.links))
+    pub fn close(&mut self, function: u32) -> Vec<Chained> {
+        std::mem::take(&mut self.function_counts(function).links)
     }
 
     pub fn reopen(&mut self, function: u32, path: u32, links: Vec<Chained>) {
@@ -120,22 +125,21 @@ impl ProfileCounts {
                 _ => *self.row_ids.entry((path, function)).or_insert_with(new_row),
             }
         });
-        let counts = row.map(|row| std::mem::take(&mut rows[row as usize].counts));
-        let opened = FunctionCounts { path, row, counts: counts.unwrap_or_default(), links };
-        let closed = std::mem::replace(self.function_counts(function), opened);
-        self.put_back(closed);
-    }
-
-    #[inline]
-    fn put_back(&mut self, FunctionCounts { row, counts, .. }: FunctionCounts) {
-        if let Some(row) = row {
-            self.block_counts.rows[row as usize].counts = counts;
+        let Some(own) = self.by_function.get_mut(function as usize) else { return };
+        // The closed row gets its counts back, and the opened one lends its own.
+        for row in [own.row, row].into_iter().flatten() {
+            std::mem::swap(&mut own.counts, &mut rows[row as usize].counts);
         }
+        (own.path, own.row, own.links) = (path, row, links);
     }
 
     /// Call it when the block cache is flushed.
     pub fn forget_links(&mut self) {
-        std::mem::take(&mut self.by_function).into_iter().for_each(|it| self.put_back(it));
+        for FunctionCounts { row, counts, .. } in self.by_function.drain(..) {
+            if let Some(row) = row {
+                self.block_counts.rows[row as usize].counts = counts;
+            }
+        }
     }
 
     pub fn finish(mut self) -> BlockCounts {
@@ -152,7 +156,8 @@ mod tests {
     fn counts_add_up_beyond_32_bits() {
         let entry = LinkProfile { function: 0, block_path: 1, transfer: None, listed: false };
         let mut counts = ProfileCounts::default();
-        counts.reopen(0, 7, Vec::new());
+        let links = counts.close(0);
+        counts.reopen(0, 7, links);
         (0..3).for_each(|_| counts.add_executions(&entry, u32::MAX - 1));
         let own = counts.finish().rows.into_iter().filter(|row| row.path == 7);
         assert_eq!(own.map(|row| u64::from(row.counts[1])).sum::<u64>(), (3 << 32) - 6);

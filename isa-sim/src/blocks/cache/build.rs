@@ -331,6 +331,7 @@ impl BlockCache {
             is_refilling: machine.timing.pipeline.is_refilling(),
             replay,
             to: None,
+            refilled: None,
             successor: 0,
             chained: false,
             listed: false,

@@ -3,7 +3,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{BlockCache, Link};
+use super::{BlockCache, Costs, Link, ProfileCounts};
 use crate::Machine;
 use crate::blocks::graph::{
     BlockVersion, Budget, Computed, Direct, Edge, ExitKind, Graph, SLOT_BITS,
@@ -32,10 +32,47 @@ impl Graph {
         }
     }
 
+    /// Takes the count off a computed edge.
+    #[inline(never)]
+    fn take_computed(&self, it: &Chained) -> u32 {
+        self.find(it.from, it.kind).map_or(0, |(_, it)| it.edge.count.take())
+    }
+
+    /// Takes the counts off the edges of these links, and puts those that are not 0 in `found`.
+    /// Returns how many they are, and the longest that any link has been idle.
+    #[inline(never)]
+    fn take_counts(&self, list: &mut [Chained], found: &mut [(u32, u32)]) -> (usize, u32) {
+        let (versions, mut end, mut longest) = (&self.versions[..], 0, 0);
+        // No branch depends on a count here, so the host can wait for many at once.
+        for it in list {
+            let count = match it.kind {
+                ExitKind::Direct(kind) => {
+                    versions[it.from as usize].edges[kind as usize].count.take()
+                }
+                _ => self.take_computed(it),
+            };
+            it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
+            found[end] = (it.link, count);
+            (end, longest) = (end + usize::from(count > 0), longest.max(it.idle));
+        }
+        (end, longest)
+    }
+
     fn edge_mut(&mut self, from: u32, kind: ExitKind) -> Option<&mut Edge> {
         match kind {
             ExitKind::Direct(kind) => Some(&mut self.versions[from as usize].edges[kind as usize]),
             _ => self.find(from, kind).map(|(at, _)| at).map(|at| &mut self.computed[at].edge),
+        }
+    }
+}
+
+impl Link {
+    #[inline(always)]
+    fn add_executions(&mut self, count: u32, costs: &mut Costs, profile: &mut ProfileCounts) {
+        self.executions += u64::from(count);
+        self.cost.into_iter().for_each(|cost| costs.add(cost, count));
+        if let Some(entry) = &self.entry {
+            profile.add_executions(entry, count);
         }
     }
 }
@@ -73,39 +110,37 @@ impl BlockCache {
         let Link { from, kind, .. } = self.links[id as usize];
         let count = self.graph.edge(from, kind).map_or(0, |edge| edge.count.take());
         if count > 0 {
-            self.add_executions(id, count);
-        }
-    }
-
-    #[inline(always)]
-    fn add_executions(&mut self, id: u32, count: u32) {
-        let link = &mut self.links[id as usize];
-        link.executions += u64::from(count);
-        link.cost.into_iter().for_each(|cost| self.costs.add(cost, count));
-        if let Some(entry) = &link.entry {
-            self.profile_counts.add_executions(entry, count);
+            self.links[id as usize].add_executions(
+                count,
+                &mut self.costs,
+                &mut self.profile_counts,
+            );
         }
     }
 
     /// From here on, a profile attributes what runs in the version's function to `path`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn attribute_to(&mut self, version: u32, path: u32) {
         let function = self.infos[version as usize].function;
-        if let Some(mut links) = self.profile_counts.close(function, path) {
-            self.collect_all(&mut links, |link| {
-                link.entry.iter_mut().for_each(|it| it.listed = false)
-            });
-            self.profile_counts.reopen(function, path, links);
+        if !self.profile_counts.is_in(function, path) {
+            self.change_path(function, path);
         }
+    }
+
+    #[inline(never)]
+    fn change_path(&mut self, function: u32, path: u32) {
+        let mut links = self.profile_counts.close(function);
+        self.collect_all(&mut links, |link| link.entry.iter_mut().for_each(|it| it.listed = false));
+        self.profile_counts.reopen(function, path, links);
     }
 
     /// Counts one execution of a link.
     #[inline]
     pub fn count_execution(&mut self, id: u32) {
-        let link = &self.links[id as usize];
+        let link = &mut self.links[id as usize];
         match link.chained.then(|| self.graph.edge(link.from, link.kind)).flatten() {
             Some(edge) => edge.count.set(edge.count.get() + 1),
-            None => self.add_executions(id, 1),
+            None => link.add_executions(1, &mut self.costs, &mut self.profile_counts),
         }
     }
 
@@ -196,17 +231,11 @@ impl BlockCache {
         if self.found.len() < list.len() {
             self.found.resize(list.len(), (0, 0));
         }
-        let (graph, found, mut end, mut longest) = (&self.graph, &mut self.found[..], 0, 0);
-        // No branch depends on a count here, so the host can wait for many at once.
-        for it in list.iter_mut() {
-            let count = graph.edge(it.from, it.kind).map_or(0, |edge| edge.count.take());
-            it.idle = select_unpredictable(count > 0, 0, it.idle + 1);
-            found[end] = (it.link, count);
-            (end, longest) = (end + usize::from(count > 0), longest.max(it.idle));
-        }
-        for at in 0..end {
-            let (link, count) = self.found[at];
-            self.add_executions(link, count);
+        let (end, longest) = self.graph.take_counts(list, &mut self.found);
+        let (links, costs, profile) =
+            (&mut self.links[..], &mut self.costs, &mut self.profile_counts);
+        for &(link, count) in &self.found[..end] {
+            links[link as usize].add_executions(count, costs, profile);
         }
         if longest == MAX_IDLE {
             for Chained { link, .. } in list.extract_if(.., |it| it.idle == MAX_IDLE) {

@@ -89,6 +89,8 @@ pub(super) struct Link {
     pub replay: Option<u32>,
     /// The version that it leads to, once that is known.
     to: Option<u32>,
+    /// When its wrong path last began a refill, if it did, and the version that followed.
+    refilled: Option<(Option<i8>, u32)>,
     /// The link that the dispatcher came to next, the last time. Trying it first mostly saves a
     /// look-up in a large hash table.
     successor: u32,
@@ -138,6 +140,13 @@ pub(super) struct BlockCache {
 fn emptied<T>(mut table: Vec<T>) -> Vec<T> {
     table.clear();
     table
+}
+
+/// The line of the instruction cache that was filled last, if the next instruction may lie in it.
+fn newest_line(machine: &Machine) -> Option<u32> {
+    let (pc, icache) = (machine.hart.pc, &machine.guest.tables.icache);
+    let lines = [pc, pc.wrapping_add(2)].map(|at| icache.line(at));
+    Some(icache.newest).filter(|it| lines.contains(it))
 }
 
 impl BlockCache {
@@ -237,17 +246,29 @@ impl BlockCache {
         self.entries[slot]
     }
 
-    /// The version for the pc and the pipeline's state, after one that has just been left.
-    pub fn version_after(&mut self, machine: &mut Machine, from: u32) -> u32 {
-        self.version_here(machine, self.infos[from as usize].key.contexts[1])
+    /// The version after a link during a refill, which its wrong path may have begun `at` some
+    /// time. Clobbers the pipeline's state.
+    pub fn version_in_refill(&mut self, machine: &mut Machine, id: u32, at: Option<i8>) -> u32 {
+        let Link { from, state, refilled, .. } = self.links[id as usize];
+        let fits = |&(last, to): &(Option<i8>, u32)| {
+            let VersionInfo { key, is_refilling, .. } = &self.infos[to as usize];
+            last == at
+                && key.domain == machine.guest.domains.current
+                && key.newest == newest_line(machine).filter(|_| *is_refilling)
+        };
+        refilled.filter(fits).map(|it| it.1).unwrap_or_else(|| {
+            machine.timing.pipeline.restore(state);
+            at.into_iter().for_each(|at| machine.timing.pipeline.refill(at));
+            let to = self.version_here(machine, self.infos[from as usize].key.contexts[1]);
+            self.links[id as usize].refilled = Some((at, to));
+            to
+        })
     }
 
     fn version_here(&mut self, machine: &mut Machine, context: u32) -> u32 {
         let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
-        let (pipeline, icache) = (&mut machine.timing.pipeline, &machine.guest.tables.icache);
-        let lines = [pc, pc.wrapping_add(2)].map(|at| icache.line(at));
-        let newest = Some(icache.newest).filter(|it| pipeline.is_refilling() && lines.contains(it));
-        let (state, miss, contexts) = (pipeline.save(), [false; 2], [context; 2]);
+        let newest = newest_line(machine).filter(|_| machine.timing.pipeline.is_refilling());
+        let (state, miss, contexts) = (machine.timing.pipeline.save(), [false; 2], [context; 2]);
         self.version_for(machine, VersionKey { pc, domain, state, miss, newest, contexts })
     }
 

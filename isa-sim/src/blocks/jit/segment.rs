@@ -232,8 +232,12 @@ impl<'a> Emitter<'a> {
                 asm!(self; shr Rd(index), 2);
                 let at = self.reach_tags(index, bank);
                 match is_store {
-                    true => asm!(self; cmp BYTE [rbp + Rq(index) + at], plain as i8; jne =>otherwise),
-                    false => asm!(self; test BYTE [rbp + Rq(index) + at], PRESENT as i8; jz =>otherwise),
+                    true => {
+                        asm!(self; cmp BYTE [rbp + Rq(index) + at], plain as i8; jne =>otherwise)
+                    }
+                    false => {
+                        asm!(self; test BYTE [rbp + Rq(index) + at], PRESENT as i8; jz =>otherwise)
+                    }
                 }
             }
             return;
