@@ -14,11 +14,14 @@ const OPERANDS: [u32; 12] =
 
 /// Runs code that ends in a jump to itself, with the same end on every engine.
 fn agree(memories: &[Memory], code: &Code, core: &str, case: &str) -> Machine {
-    let core = Core::builtin(core).unwrap();
+    agree_on(memories, code, &Core::builtin(core).unwrap(), case)
+}
+
+fn agree_on(memories: &[Memory], code: &Code, core: &Core, case: &str) -> Machine {
     let run = |&engine: &Engine| {
         let mut bus = Bus::new(memories.to_vec()).unwrap();
         bus.write(code.base, &code.bytes).unwrap();
-        let mut machine = Machine::new(Isa::all(), &core, engine, bus, code.base);
+        let mut machine = Machine::new(Isa::all(), core, engine, bus, code.base);
         assert!(matches!(machine.run(Cycle::MAX), Stop::Stuck(_)), "{case}");
         assert_eq!(machine.pc(), code.here() - 4, "{case} on {engine:?}");
         machine
@@ -141,24 +144,27 @@ fn accesses_around_the_ends_of_a_memory_agree() {
     }
 }
 
-/// The stores of a group are checked together, and each must be.
+/// The stores of a group are checked together, and each must be. Compiled code reaches the tags of a
+/// low memory and of a high one in different ways.
 #[test]
 fn a_group_of_stores_notices_one_word_that_was_never_written() {
-    for (width, count) in [0, HALF, WORD].into_iter().flat_map(|it| (2..8).map(move |n| (it, n))) {
-        let mut code = Code::at(RAM);
-        code.emit(li(10, RAM + 0x1000));
+    let groups = [0, HALF, WORD].into_iter().flat_map(|it| (2..8).map(move |n| (it, n)));
+    for ((width, count), base) in groups.flat_map(|it| [0x1000, 0xffff_0000].map(|at| (it, at))) {
+        let mut code = Code::at(base);
+        code.emit(li(10, base + 0x1000));
         for hole in 0..count {
             code.emit([addi(6, 0, 12)]);
-            let others = (0..count).filter(|&at| at != hole);
+            let others = (-1..=count).filter(|&at| at != hole);
             let top = code.emit(others.map(|at| store(WORD, 6, 10, 4 * at)));
             code.emit(
                 [jal(0, 4)].into_iter().chain((0..count).map(|at| store(width, 6, 10, 4 * at))),
             );
-            code.emit([addi(10, 10, 32), addi(6, 6, -1)]);
+            code.emit([addi(10, 10, 40), addi(6, 6, -1)]);
             code.emit([branch(BNE, 6, 0, code.offset_to(top))]);
         }
         code.emit([jal(0, 0)]);
-        agree(&[Memory::ram("ram", RAM, 0x2000)], &code, "ibex", &format!("{count} of {width}"));
+        let case = format!("{count} of {width} at {base:#x}");
+        agree(&[Memory::ram("ram", base, 0x2000)], &code, "ibex", &case);
     }
 }
 
@@ -254,4 +260,48 @@ fn a_bus_may_be_replaced_by_a_smaller_one() {
         machine.set_limits(rvcost_isa_sim::Limits { instructions: Some(60_000), cycles: None });
         assert!(matches!(machine.run(Cycle::MAX), Stop::Fault(_)), "{engine:?}");
     }
+}
+
+/// Steps the pseudo-random number in x5. Changes x6.
+fn next_random() -> [u32; 3] {
+    [slli(6, 5, 2), add(5, 5, 6), addi(5, 5, 1237)]
+}
+
+#[test]
+fn an_evicted_line_of_any_length_misses_again() {
+    let mut code = Code::at(RAM);
+    code.emit(li(10, RAM + 0x1000).into_iter().chain([addi(7, 0, 2000)]));
+    let top = code.emit(next_random());
+    code.emit([andi(6, 5, 0x7fc), add(6, 6, 10), load(WORD, 8, 6, 0), store(WORD, 5, 6, 4)]);
+    code.emit([addi(7, 7, -1)]);
+    code.emit([branch(BNE, 7, 0, code.offset_to(top)), jal(0, 0)]);
+    for bytes in ["16", "64", "128"] {
+        let settings = [("dcache.sets", "2"), ("dcache.line_bytes", bytes)];
+        let core = Core::builtin("rocket").unwrap().with(&settings).unwrap();
+        // The data end in the middle of a line.
+        agree_on(&[Memory::ram("ram", RAM, 0x1804)], &code, &core, bytes);
+    }
+}
+
+/// The dispatcher remembers which block followed a wrong path's refill.
+#[test]
+fn code_that_is_rewritten_runs_anew_during_a_refill() {
+    const ROUNDS: u32 = 400;
+    let (mut code, patched) = (Code::at(RAM), RAM + 0x100);
+    code.emit(li(9, patched).into_iter().chain(li(8, addi(10, 10, 0))).chain(li(11, 1 << 20)));
+    code.emit([addi(7, 0, ROUNDS as i32)]);
+    let top = code.emit([add(8, 8, 11), store(WORD, 8, 9, 0), FENCE_I]);
+    code.emit(next_random().into_iter().chain([andi(6, 5, 0x400)]));
+    // The branch ends a line of the cache, and its target shares that line.
+    code.emit([jal(0, code.offset_to(patched + 0x34))]);
+    code.emit(vec![NOP; (patched - code.here()) as usize / 4 + 1]);
+    code.emit([addi(7, 7, -1)]);
+    code.emit([branch(BNE, 7, 0, code.offset_to(top))]);
+    let end = code.emit([NOP; 12]);
+    code.emit([branch(BNE, 6, 0, code.offset_to(patched))]);
+    code.emit([jal(0, code.offset_to(patched))]);
+    let last = code.emit([jal(0, 0)]);
+    code.patch(end, [jal(0, (last - end) as i32)]);
+    let machine = agree(&[Memory::ram("ram", RAM, 0x1000)], &code, "rocket", "rewritten");
+    assert_eq!(machine.registers()[10], ROUNDS * (ROUNDS + 1) / 2);
 }

@@ -49,14 +49,15 @@ fn a_trap_through_an_mtvec_that_the_core_would_align_names_its_write() {
 fn code_needs_a_fence_i_after_its_last_change() {
     let patch = store(WORD, 6, 5, 0);
     for (steps, is_stale) in [
-        ([patch, NOP, NOP], true),
-        ([patch, FENCE, NOP], true),
-        ([patch, FENCE_I, patch], true),
-        ([patch, FENCE_I, NOP], false),
-        ([patch, patch, FENCE_I], false),
+        ([patch, NOP, NOP, NOP], true),
+        ([patch, FENCE, NOP, NOP], true),
+        ([patch, FENCE_I, patch, NOP], true),
+        ([patch, FENCE_I, NOP, NOP], false),
+        ([patch, patch, FENCE_I, NOP], false),
+        ([patch, FENCE_I, patch, FENCE_I], false),
     ] {
         let target = RAM + 32;
-        let main = [&li(5, target)[..], &li(6, addi(7, 0, 1)), &steps, &[NOP, NOP]].concat();
+        let main = [&li(5, target)[..], &li(6, addi(7, 0, 1)), &steps, &[NOP]].concat();
         let found: Vec<_> = departures("ibex", program(&main)).iter().map(|it| it.0).collect();
         assert_eq!(found, Vec::from_iter(is_stale.then_some(target)), "{steps:x?}");
     }

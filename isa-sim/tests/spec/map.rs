@@ -1,7 +1,8 @@
 //! Memory maps that cannot be built, and accesses at their edges.
 
-use rvcost_isa_sim::MapError;
+use rvcost_isa_sim::{Exception, Isa, MapError};
 
+use crate::support::asm::{C_NOP, NOP};
 use crate::*;
 
 fn bus(spans: &[(u32, u32)]) -> Result<Bus, MapError> {
@@ -86,4 +87,22 @@ fn machines_run_or_are_refused_under_an_address_space_limit() {
     // The first machine had room to compile its code, and the last had room only for the stepper.
     assert!(machines.len() > 4);
     assert!(machines.iter().all(|machine| machine.counters() == machines[0].counters()));
+}
+
+#[test]
+fn a_fetch_needs_each_of_its_halves_in_executable_memory() {
+    let fault = |executable, pc: u32, half: u32| {
+        let ram = Memory { executable, ..Memory::ram("ram", RAM, 16) };
+        let mut bus = Bus::new(vec![ram]).unwrap();
+        bus.write(pc, &half.to_le_bytes()[..2]).unwrap();
+        let core = Core::builtin("ideal").unwrap();
+        match Machine::new(Isa::all(), &core, Engine::Step, bus, pc).run(Cycle::MAX) {
+            Stop::Fault(fault) => (fault.pc, fault.exception),
+            other => panic!("{other:?}"),
+        }
+    };
+    let at = |address| Exception::FetchFault { address };
+    assert_eq!(fault(false, RAM, NOP), (RAM, at(RAM)));
+    assert_eq!(fault(true, RAM + 14, NOP), (RAM + 14, at(RAM + 16)));
+    assert_eq!(fault(true, RAM + 14, C_NOP), (RAM + 16, at(RAM + 16)));
 }
