@@ -12,7 +12,7 @@ use crate::support::{Done, rvcost, rvcost_with};
 const STACKS: &str = "../profile/stacks.elf --isa rv32imc_zicsr_zcmp --core ideal";
 const SOFT: &str = "../profile/product-i.elf";
 const HARD: &str = "../profile/product-im.elf";
-const OVERLAY: &str = "../profile/overlay.elf --core ideal";
+const OVERLAY: &str = "../profile/overlay.elf --isa rv32ic --core ideal";
 const MILLICODE: &str = "../profile/millicode.elf";
 
 fn profile(line: &str) -> Done {
@@ -259,11 +259,12 @@ fn a_function_in_focus_has_its_calls_on_each_engine() {
 fn each_instruction_of_an_overlay_carries_its_own_callee() {
     for engine in ["step", "jit"] {
         let report = saved(&format!("{OVERLAY} --by instruction --engine {engine}"));
-        let inclusive = |assembly: &str| {
-            let mut all = rows(&report, "addresses").iter();
-            all.find(|row| row["assembly"] == assembly).expect(assembly)["inclusive_cycles"].clone()
+        let inclusive = |assembly: &str| -> Vec<_> {
+            let all = rows(&report, "addresses").iter().filter(|row| row["assembly"] == assembly);
+            all.filter_map(|row| row["inclusive_cycles"].as_u64()).collect()
         };
         let slot = ["jalr ra, 0(s1)", "addi a0, a0, 1", "jalr ra, 0(s2)"].map(inclusive);
-        assert_eq!(slot, [2, 1, 4], "{engine}");
+        // Rows that tie are in the order of their bits.
+        assert_eq!(slot, [vec![5, 2], vec![1], vec![4]], "{engine}");
     }
 }

@@ -107,7 +107,10 @@ impl Analysis {
     pub fn instructions(&self) -> Vec<InstructionCost> {
         let keys: Vec<_> = (0..self.locations.len()).map(|location| vec![location]).collect();
         let locations = self.locations.iter().enumerate().zip(self.inclusive(&keys, keys.len()));
-        let rows = locations.filter(|((_, location), _)| !location.own.is_empty()).map(
+        let mut locations = Vec::from_iter(locations);
+        // Code that is rewritten may have a short and a long form of one instruction at one address.
+        locations.sort_by_key(|((_, location), _)| location.word);
+        let rows = locations.into_iter().filter(|((_, location), _)| !location.own.is_empty()).map(
             |((at, location), all)| {
                 let (file, line) = self.place(location.line());
                 InstructionCost {
