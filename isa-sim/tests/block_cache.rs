@@ -121,6 +121,28 @@ fn code_is_compiled_only_where_that_pays() {
 }
 
 #[test]
+#[cfg(all(feature = "jit", target_arch = "x86_64", unix))]
+fn stacks_in_memories_of_different_speeds_do_not_split_a_block_at_each_access() {
+    const ACCESSES: i32 = 24;
+    // Each round swaps `sp` with x5, and then copies words on the stack.
+    let mut code = Code::at(RAM);
+    code.emit(li(2, RAM + 0x800).into_iter().chain(li(5, 0x1800)));
+    let top = code.emit([addi(6, 2, 0), add(2, 5, 0), addi(5, 6, 0)]);
+    code.emit((0..ACCESSES / 2).flat_map(|at| [load(WORD, 7, 2, 8 * at), store(WORD, 7, 2, 4)]));
+    code.emit([addi(10, 10, 1)]);
+    code.emit([jal(0, code.offset_to(top))]);
+    let slow = Memory { wait_states: 1, ..Memory::ram("slow", 0x1000, 0x1000) };
+    let mut bus = Bus::new(vec![Memory::ram("ram", RAM, 0x1000), slow]).unwrap();
+    bus.write(RAM, &code.bytes).unwrap();
+    let core = Core::builtin("ibex").unwrap();
+    let mut machine = Machine::new(Isa::all(), &core, Engine::JitAfter(100), bus, RAM);
+    machine.set_limits(Limits { instructions: Some(100_000), cycles: None });
+    while machine.run(Cycle::MAX) == Stop::Paused {}
+    let effort = machine.effort();
+    assert!((1..=4).contains(&effort.compiled_blocks), "{effort:?}");
+}
+
+#[test]
 fn bytes_beside_those_that_are_presumed_written_count_alike_on_each_engine() {
     for &engine in ENGINES {
         let mut bus = Bus::new(vec![Memory::ram("ram", 0, 1 << 16)]).unwrap();

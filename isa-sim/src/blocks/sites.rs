@@ -2,15 +2,16 @@
 //!
 //! A block is timed and compiled for those banks. At first that is the stack's bank for an access
 //! through `sp`, and else the main one. An access that keeps going elsewhere, as to a table in
-//! flash, has its blocks built again. One that strays from there too stays with the main bank for
-//! good, so none is rebuilt more than twice.
+//! flash, has its blocks built again. One that strays from there too stays with the stack's bank for
+//! good, so none is rebuilt more than twice. Tasks whose stacks lie in different banks have
+//! different blocks, and each of those learns by itself.
 
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-/// How often an access may stray from the main bank, which is soon enough to come before the
-/// compiler, and from another.
+/// How often an access may stray from its first bank, which is soon enough to come before the
+/// compiler, and from its second.
 const PATIENCE: [u32; 2] = [16, 256];
 
 /// A load or store.
@@ -18,6 +19,9 @@ pub(super) struct Site {
     pc: u32,
     /// An index for [`Banks::get`](crate::memory::Banks::get).
     pub bank: usize,
+    /// The bank of the stack that its blocks are built for.
+    stack: usize,
+    has_moved: bool,
     /// How often it may still go to another bank; 0 once that changes nothing.
     patience: Cell<u32>,
 }
@@ -26,17 +30,19 @@ pub(super) struct Site {
 #[derive(Default)]
 pub(super) struct Sites {
     all: Vec<Site>,
-    by_pc: FxHashMap<u32, u32>,
+    /// By address, and the stack's bank.
+    ids: FxHashMap<(u32, usize), u32>,
     by_op: Vec<Option<u32>>,
-    /// The addresses of the accesses that have run out of patience, and the banks that they went to.
+    /// The accesses that have run out of patience, and the banks that they went to.
     strayed: RefCell<Vec<(u32, usize)>>,
 }
 
 impl Sites {
-    /// The operation with this index is the access at `pc`. If that is new, it goes to `bank`.
-    pub fn add(&mut self, op: u32, pc: u32, bank: usize) {
-        let id = *self.by_pc.entry(pc).or_insert_with(|| {
-            self.all.push(Site { pc, bank, patience: PATIENCE[bank.min(1)].into() });
+    /// The operation with this index is the access at `pc`, in a block for a stack in this bank.
+    pub fn add(&mut self, op: u32, (pc, stack): (u32, usize), is_through_sp: bool) {
+        let id = *self.ids.entry((pc, stack)).or_insert_with(|| {
+            let (bank, patience) = (if is_through_sp { stack } else { 0 }, PATIENCE[0].into());
+            self.all.push(Site { pc, bank, stack, has_moved: false, patience });
             self.all.len() as u32 - 1
         });
         self.by_op.resize(op as usize, None);
@@ -60,7 +66,9 @@ impl Sites {
             && let Some(bank) = find().filter(|&bank| bank != site.bank)
         {
             site.patience.set(left);
-            self.strayed.borrow_mut().extend((left == 0).then_some((site.pc, bank)));
+            if left == 0 {
+                self.strayed.borrow_mut().push((self.ids[&(site.pc, site.stack)], bank));
+            }
         }
     }
 
@@ -73,10 +81,10 @@ impl Sites {
     /// Changes the bank of an access that has strayed too often, and returns its address.
     #[inline]
     pub fn reassign(&mut self) -> Option<u32> {
-        let (pc, bank) = self.strayed.get_mut().pop()?;
-        let site = &mut self.all[self.by_pc[&pc] as usize];
-        (site.bank, site.patience) =
-            if site.bank == 0 { (bank, PATIENCE[1].into()) } else { (0, 0.into()) };
-        Some(pc)
+        let (id, bank) = self.strayed.get_mut().pop()?;
+        let site = &mut self.all[id as usize];
+        site.bank = if std::mem::replace(&mut site.has_moved, true) { site.stack } else { bank };
+        site.patience.set(if site.bank == site.stack { 0 } else { PATIENCE[1] });
+        Some(site.pc)
     }
 }

@@ -19,11 +19,32 @@ const MAX_LENGTH: usize = 64;
 /// No block crosses a multiple of this many bytes.
 const BOUNDARY: u32 = 256;
 
+/// What a block is built for besides its address. Each part holds until the stepper runs, except
+/// that the stack may grow into another bank, which costs only speed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Scope {
+    /// The index of the protection domain.
+    pub domain: u32,
+    /// The index of the bank that holds the stack.
+    stack: u32,
+}
+
+impl Scope {
+    /// That of a block version which has been dropped.
+    pub const NONE: Self = Self { domain: u32::MAX, stack: 0 };
+
+    #[inline]
+    pub fn of(machine: &Machine) -> Self {
+        // An empty stack's `sp` lies just past it.
+        let stack = machine.guest.bus.banks.index_of(machine.guest.get(SP).wrapping_sub(1));
+        Self { domain: machine.guest.domains.current, stack: stack.unwrap_or(0) as u32 }
+    }
+}
+
 /// Straight code up to and including a branch or jump. It may be empty.
 pub(super) struct Block {
     pub pc: u32,
-    /// The index of the domain that it runs in.
-    pub domain: u32,
+    pub scope: Scope,
     pub insns: Vec<Insn>,
     /// The instruction after it needs the stepper.
     pub stops: bool,
@@ -114,7 +135,7 @@ pub(super) fn permission(insn: &Insn) -> Option<Permission> {
 fn operation(
     insn: &Insn,
     index: usize,
-    machine: &Machine,
+    (machine, scope): (&Machine, Scope),
     graph: &mut Graph,
 ) -> (Op, Option<usize>) {
     let rd = if insn.rd == 0 { DISCARD } else { insn.rd };
@@ -123,11 +144,8 @@ fn operation(
     let cached = graph.cached;
     let pick = |plain: Handler, with_caches: Handler| if cached { with_caches } else { plain };
     let id = graph.ops.len() as u32 + u32::from(index);
-    let (banks, sp) = (&machine.guest.bus.banks, machine.guest.get(SP));
-    if permission(insn).is_some() && !banks.others.is_empty() {
-        // An empty stack's `sp` lies just past it.
-        let stack = banks.index_of(sp.wrapping_sub(1)).filter(|_| rs1 == SP);
-        graph.sites.add(id, insn.pc, stack.unwrap_or(0));
+    if permission(insn).is_some() && !machine.guest.bus.banks.others.is_empty() {
+        graph.sites.add(id, (insn.pc, scope.stack as usize), rs1 == SP);
     }
     let is_guarded = insn.class == Class::Load && machine.io.requests.guards_loads();
     let domain = machine.guest.domains.current();
@@ -181,7 +199,11 @@ fn operation(
 }
 
 /// Decodes the block at `pc`, and appends its operations.
-pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Block {
+pub(super) fn translate(
+    machine: &mut Machine,
+    (pc, scope): (u32, Scope),
+    graph: &mut Graph,
+) -> Block {
     let mut insns: Vec<Insn> = Vec::new();
     let (mut next, mut stops, cached) = (pc, false, graph.cached);
     let is_last =
@@ -214,8 +236,11 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         insns.push(insn);
     }
 
-    let mut planned: Vec<_> =
-        insns.iter().enumerate().map(|(at, insn)| operation(insn, at, machine, graph)).collect();
+    let mut planned: Vec<_> = insns
+        .iter()
+        .enumerate()
+        .map(|(at, insn)| operation(insn, at, (machine, scope), graph))
+        .collect();
     let line = insns.last().and_then(|last| machine.wrong_path_line(last));
     let guard = line.zip(planned.last_mut()).map(|(line, (op, row))| {
         let run = row.take().map_or(op.run, |row| handler(row, None, cached));
@@ -241,7 +266,6 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
         |(op, row): &(Op, Option<usize>)| row.map_or(op.run, |row| handler(row, None, cached));
     let unfused = planned.iter().map(alone).chain([close]).collect();
     insns.shrink_to_fit();
-    let domain = machine.guest.domains.current;
     let mut halves = insns
         .iter()
         .flat_map(|it| [it.pc, it.last_half()])
@@ -249,7 +273,7 @@ pub(super) fn translate(machine: &mut Machine, pc: u32, graph: &mut Graph) -> Bl
     let is_volatile = halves.any(|at| machine.guest.bus.banks.is_written_data(at));
     Block {
         pc,
-        domain,
+        scope,
         overlaps: if cached { Overlaps::of(&insns) } else { Overlaps::default() },
         unchecked: ByStore::default(),
         insns,

@@ -5,7 +5,7 @@ use super::rewrites::Dependencies;
 use super::{BlockCache, Link, VersionInfo, VersionKey};
 use crate::blocks::graph::{BlockVersion, Direct, Events, ExitKind, Replay};
 use crate::blocks::profile_counts::LinkProfile;
-use crate::blocks::translate::{assumed_latency, following, translate};
+use crate::blocks::translate::{Scope, assumed_latency, following, translate};
 use crate::calls::Linkage;
 use crate::counters::PackedCounters;
 use crate::instruction::{Class, Insn};
@@ -108,9 +108,10 @@ fn is_plain_replay(
 }
 
 impl BlockCache {
-    fn block_for(&mut self, machine: &mut Machine, pc: u32, domain: u32) -> u32 {
-        *self.block_ids.entry((pc, domain)).or_insert_with(|| {
-            let (block, id) = (translate(machine, pc, &mut self.graph), self.blocks.len() as u32);
+    fn block_for(&mut self, machine: &mut Machine, pc: u32, scope: Scope) -> u32 {
+        *self.block_ids.entry((pc, scope)).or_insert_with(|| {
+            let (block, id) =
+                (translate(machine, (pc, scope), &mut self.graph), self.blocks.len() as u32);
             let halves = block.insns.iter().flat_map(|insn| [insn.pc, insn.last_half()]);
             self.dependencies.add(&mut machine.guest.bus.banks, id, halves);
             // The word after a branch or jump decides whether that can be translated.
@@ -125,8 +126,8 @@ impl BlockCache {
 
     pub(super) fn new_version(&mut self, machine: &mut Machine, key: VersionKey) -> u32 {
         self.check_headroom();
-        let VersionKey { pc, domain, state, miss, .. } = key;
-        let (id, block_id) = (self.infos.len() as u32, self.block_for(machine, pc, domain));
+        let VersionKey { pc, scope, state, miss, .. } = key;
+        let (id, block_id) = (self.infos.len() as u32, self.block_for(machine, pc, scope));
         let block = &mut self.blocks[block_id as usize];
         block.versions.push(id);
         let (first_op, code, first) = (block.first_op, block.code, block.insns.first().copied());

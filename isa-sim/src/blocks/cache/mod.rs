@@ -17,7 +17,7 @@ use self::rewrites::Dependencies;
 use super::graph::{Budget, ExitKind, FIRST_SLOTS, Graph};
 use super::jit::Jit;
 use super::profile_counts::{LinkProfile, ProfileCounts};
-use super::translate::Block;
+use super::translate::{Block, Scope};
 use crate::calls::Linkage;
 use crate::instruction::Insn;
 use crate::machine::coverage::Code;
@@ -40,7 +40,7 @@ const ENTRIES: usize = 1024;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct VersionKey {
     pub pc: u32,
-    domain: u32,
+    scope: Scope,
     pub state: StateId,
     /// Which halves of the first instruction miss the I-cache.
     miss: [bool; 2],
@@ -107,8 +107,8 @@ pub(super) struct Link {
 pub(super) struct BlockCache {
     pub graph: Graph,
     pub blocks: Vec<Block>,
-    /// By address and domain.
-    block_ids: FxHashMap<(u32, u32), u32>,
+    /// By address and scope.
+    block_ids: FxHashMap<(u32, Scope), u32>,
     dependencies: Dependencies,
     pub infos: Vec<VersionInfo>,
     version_ids: FxHashMap<VersionKey, u32>,
@@ -189,8 +189,8 @@ impl BlockCache {
         }
     }
 
-    pub fn block_at(&self, pc: u32, domain: u32) -> Option<&Block> {
-        self.block_ids.get(&(pc, domain)).map(|&id| &self.blocks[id as usize])
+    pub fn block_at(&self, pc: u32, scope: Scope) -> Option<&Block> {
+        self.block_ids.get(&(pc, scope)).map(|&id| &self.blocks[id as usize])
     }
 
     /// Flushes the cache.
@@ -233,10 +233,10 @@ impl BlockCache {
     /// The version for the pc and the pipeline state that the stepper has left.
     #[inline]
     pub fn current_version(&mut self, machine: &mut Machine) -> u32 {
-        let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
+        let (pc, scope) = (machine.hart.pc, Scope::of(machine));
         let slot = (pc >> 1) as usize % ENTRIES;
         let fits = |it: &VersionInfo| {
-            (it.key.pc, it.key.domain) == (pc, domain)
+            (it.key.pc, it.key.scope) == (pc, scope)
                 && !it.is_refilling
                 && machine.timing.pipeline.is_in(it.key.state)
         };
@@ -253,7 +253,7 @@ impl BlockCache {
         let fits = |&(last, to): &(Option<i8>, u32)| {
             let VersionInfo { key, is_refilling, .. } = &self.infos[to as usize];
             last == at
-                && key.domain == machine.guest.domains.current
+                && key.scope == Scope::of(machine)
                 && key.newest == newest_line(machine).filter(|_| *is_refilling)
         };
         refilled.filter(fits).map(|it| it.1).unwrap_or_else(|| {
@@ -266,10 +266,10 @@ impl BlockCache {
     }
 
     fn version_here(&mut self, machine: &mut Machine, context: u32) -> u32 {
-        let (pc, domain) = (machine.hart.pc, machine.guest.domains.current);
+        let (pc, scope) = (machine.hart.pc, Scope::of(machine));
         let newest = newest_line(machine).filter(|_| machine.timing.pipeline.is_refilling());
         let (state, miss, contexts) = (machine.timing.pipeline.save(), [false; 2], [context; 2]);
-        self.version_for(machine, VersionKey { pc, domain, state, miss, newest, contexts })
+        self.version_for(machine, VersionKey { pc, scope, state, miss, newest, contexts })
     }
 
     /// The I-cache-miss variant of a version: the same, but its first instruction misses in these

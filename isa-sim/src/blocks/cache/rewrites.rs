@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::BlockCache;
 use crate::Machine;
 use crate::blocks::addresses::ByStore;
+use crate::blocks::translate::Scope;
 use crate::memory::{Banks, CODE};
 
 /// Dependencies are kept for so many bytes together, with a bit for each word.
@@ -87,15 +88,15 @@ impl BlockCache {
     /// Makes a block unreachable. Its memory stays in use until the cache is flushed.
     fn drop_block(&mut self, id: u32) {
         let block = &mut self.blocks[id as usize];
-        if self.block_ids.get(&(block.pc, block.domain)) != Some(&id) {
+        if self.block_ids.get(&(block.pc, block.scope)) != Some(&id) {
             return;
         }
-        self.block_ids.remove(&(block.pc, block.domain));
+        self.block_ids.remove(&(block.pc, block.scope));
         (block.code, block.is_dropped) = (0, true);
         for &version in &block.versions {
             let key = &mut self.infos[version as usize].key;
             self.version_ids.remove(key);
-            key.domain = u32::MAX;
+            key.scope = Scope::NONE;
             self.graph.versions[version as usize].code = 0;
         }
         for link in std::mem::take(&mut block.incoming) {

@@ -47,7 +47,7 @@ impl Emitter<'_> {
         (base, offset, span): (Operand, i32, i32),
         refused: impl FnOnce(&mut Self) -> DynamicLabel,
     ) {
-        let domain = &self.machine.guest.domains.all[self.domain as usize];
+        let domain = &self.machine.guest.domains.all[self.scope.domain as usize];
         let Some(count) = domain.windows(what) else { return };
         let (allowed, refused) = (self.label(), refused(self));
         let Some(last) = count.checked_sub(1) else { return asm!(self; jmp =>refused) };

@@ -121,9 +121,7 @@ impl Emitter<'_> {
     /// The block at `pc`, if it stays for as long as this code does.
     fn lasting_block(&self, pc: u32) -> Option<&Block> {
         let is_compiled = |block: &Block| block.code != 0 || self.batch.contains_key(&pc);
-        self.cache
-            .block_at(pc, self.domain)
-            .filter(|block| !block.is_volatile && is_compiled(block))
+        self.cache.block_at(pc, self.scope).filter(|block| !block.is_volatile && is_compiled(block))
     }
 
     /// The lines that must be looked up for the instruction at `pc`, and those of both its halves.
@@ -182,7 +180,7 @@ impl Emitter<'_> {
         let (cache, usual) = (self.cache, self.hottest.edges[kind as usize].version);
         let (mut agreeing, mut all) = (0, 0);
         for &id in &cache
-            .block_at(self.hottest.pc, self.domain)
+            .block_at(self.hottest.pc, self.scope)
             .filter(|block| !self.hottest.predicted && block.insns.len() <= SHORT)?
             .versions
         {

@@ -23,7 +23,7 @@ use super::routines::{Routine, Routines};
 use crate::blocks::addresses::ByStore;
 use crate::blocks::cache::BlockCache;
 use crate::blocks::graph::BlockVersion;
-use crate::blocks::translate::{Block, permission};
+use crate::blocks::translate::{Block, Scope, permission};
 use crate::instruction::{Action, Class, Insn};
 use crate::timing::core::feature_in_blocks;
 use crate::timing::tables::Tables;
@@ -126,8 +126,8 @@ pub(super) struct Emitter<'a> {
     pub routines: Vec<DynamicLabel>,
     /// The blocks that are being compiled together, by address.
     pub batch: FxHashMap<u32, DynamicLabel>,
-    /// The domain of them all.
-    pub domain: u32,
+    /// The scope of them all.
+    pub scope: Scope,
     /// The address of the block whose code comes next.
     pub following: Option<u32>,
     /// The line of the instruction cache that the current block ends in.
@@ -165,7 +165,7 @@ impl<'a> Emitter<'a> {
             origin,
             routines: Vec::new(),
             batch: FxHashMap::default(),
-            domain: 0,
+            scope: Scope::default(),
             following: None,
             line: 0,
             hottest: &cache.graph.versions[0],
@@ -224,7 +224,7 @@ impl<'a> Emitter<'a> {
     /// The code of these blocks.
     pub fn assemble(mut self, ids: &[u32]) -> Option<(Vec<u8>, Vec<Compiled>)> {
         let blocks: Vec<_> = ids.iter().map(|&id| &self.cache.blocks[id as usize]).collect();
-        self.domain = blocks.first()?.domain;
+        self.scope = blocks.first()?.scope;
         // No code jumps straight to a block that the guest rewrites.
         let is_lasting = |block: &&&Block| !block.is_volatile;
         let lasting = blocks.iter().filter(is_lasting);

@@ -166,13 +166,13 @@ impl Jit {
 pub(super) fn compile_hot_blocks(cache: &mut BlockCache, machine: &mut Machine) {
     let Some(mut jit) = cache.graph.jit.take() else { return };
     let mut chosen = jit.choose(cache, machine);
-    let place = |id: u32| (cache.blocks[id as usize].domain, cache.blocks[id as usize].pc);
+    let place = |id: u32| (cache.blocks[id as usize].scope, cache.blocks[id as usize].pc);
     chosen.sort_unstable_by_key(|&id| place(id));
-    let domains: Vec<_> = chosen.chunk_by(|&a, &b| place(a).0 == place(b).0).collect();
+    let scopes: Vec<_> = chosen.chunk_by(|&a, &b| place(a).0 == place(b).0).collect();
     jit.scanned = cache.blocks.len();
     jit.schedule(machine.instructions, cache.links.len());
     // In parts, which bounds the assembler's memory and lets the arena fill up.
-    for part in domains.into_iter().flat_map(|ids| ids.chunks(1024)) {
+    for part in scopes.into_iter().flat_map(|ids| ids.chunks(1024)) {
         if compile(&mut jit.code, part, cache, machine).is_none() {
             jit.give_up();
             break;
