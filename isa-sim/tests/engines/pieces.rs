@@ -164,6 +164,11 @@ fn over(g: &mut Generator, word: impl Fn(i32) -> u32, body: impl FnOnce(&mut Gen
     g.code.patch(at, [word(-g.code.offset_to(at))]);
 }
 
+/// Nested pieces may, rarely, be longer than a branch reaches. They then run once.
+fn branch_if_near(funct3: u32, rs1: u32, rs2: u32, offset: i32) -> u32 {
+    if (-4096..4096).contains(&offset) { branch(funct3, rs1, rs2, offset) } else { NOP }
+}
+
 fn computations(g: &mut Generator, at_most: u32) {
     (0..g.rng.u32(..=at_most)).for_each(|_| compute(g));
 }
@@ -180,9 +185,9 @@ fn skip(g: &mut Generator) {
     if g.short() {
         over(g, |offset| c_branch(funct3 & 1, rs1, offset), |g| computations(g, 4));
     } else if rs1 == SCRATCH {
-        over(g, |offset| branch(funct3 & 1, rs1, 0, offset), nested);
+        over(g, |offset| branch_if_near(funct3 & 1, rs1, 0, offset), nested);
     } else {
-        over(g, |offset| branch(funct3, rs1, rs2, offset), nested);
+        over(g, |offset| branch_if_near(funct3, rs1, rs2, offset), nested);
     }
 }
 
@@ -218,7 +223,7 @@ fn inner_loop(g: &mut Generator) {
     g.code.emit([addi(counter, 0, rounds)]);
     let top = g.code.emit([addi(counter, counter, -1)]);
     nested(g);
-    g.code.emit([branch(BNE, counter, 0, g.code.offset_to(top))]);
+    g.code.emit([branch_if_near(BNE, counter, 0, g.code.offset_to(top))]);
 }
 
 fn call(g: &mut Generator) {
