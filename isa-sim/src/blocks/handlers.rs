@@ -7,7 +7,7 @@ use seq_macro::seq;
 
 use super::chaining::Next;
 use super::graph::{BlockVersion, Budget, Graph, Handler, Op};
-use super::{exits, regions, system};
+use super::{exits, regions};
 use crate::Permission;
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::guest_state::GuestState;
@@ -257,40 +257,42 @@ pub(super) fn whole<const RETURNS: bool>(
     if RETURNS { exits::go(guest, graph, next) } else { resume(guest, ops, graph, version, next) }
 }
 
-/// Defines the handler of a system instruction, from an expression that runs it or is `None`.
-macro_rules! system {
-    ($name:ident, |$guest:ident, $graph:ident, $version:ident, $op:ident, $budget:ident| $run:expr) => {
-        pub(super) fn $name(
-            $guest: &mut GuestState,
-            ops: &[Op],
-            $graph: &Graph,
-            $version: &BlockVersion,
-            $budget: Budget,
-        ) {
-            /// Its locals would keep the call of the next operation from being a tail call.
-            #[inline(never)]
-            #[allow(unused_variables)]
-            fn run(
-                $guest: &mut GuestState,
-                $op: &Op,
-                $graph: &Graph,
-                $version: &BlockVersion,
-                $budget: Budget,
-            ) -> Option<()> {
-                $run
-            }
-            let [op, next, ..] = ops else { return };
-            match run($guest, op, $graph, $version, $budget) {
-                Some(()) => (next.run)($guest, &ops[1..], $graph, $version, $budget),
-                None => exits::to_stepper($guest, ops, $graph, $version, $budget),
-            }
-        }
-    };
+pub(super) fn fence(
+    guest: &mut GuestState,
+    ops: &[Op],
+    graph: &Graph,
+    version: &BlockVersion,
+    budget: Budget,
+) {
+    let [_, next, ..] = ops else { return };
+    match guest.gates.fences {
+        true => (next.run)(guest, &ops[1..], graph, version, budget),
+        false => exits::to_stepper(guest, ops, graph, version, budget),
+    }
 }
 
-system!(fence, |guest, graph, version, op, budget| guest.gates.fences.then_some(()));
-system!(csr, |guest, graph, version, op, budget| system::csr(guest, graph, version, op, budget));
-system!(atomic, |guest, graph, version, op, budget| system::atomic(guest, graph, version, op));
+pub(super) fn csr_or_atomic<const CSR: bool>(
+    guest: &mut GuestState,
+    ops: &[Op],
+    graph: &Graph,
+    version: &BlockVersion,
+    budget: Budget,
+) {
+    /// Its locals would keep the call of the next operation from being a tail call.
+    #[inline(never)]
+    fn out_of_line<'a, const CSR: bool>(
+        guest: &mut GuestState,
+        op: &Op,
+        graph: &'a Graph,
+        version: &'a BlockVersion,
+        budget: Budget,
+    ) -> Next<'a> {
+        super::slow_path::csr_or_atomic::<CSR>(guest, graph, version, op, budget)
+    }
+    let [op, ..] = ops else { return };
+    let next = out_of_line::<CSR>(guest, op, graph, version, budget);
+    resume(guest, ops, graph, version, next);
+}
 
 /// Takes the place of the first operation of a block that begins with a region's event.
 pub(super) fn region_at_start(

@@ -91,15 +91,20 @@ pub(super) fn whole<'a>(
     computed(guest, graph, version, kind, budget)
 }
 
-/// Goes on in the block if the operation `was_run`, and else hands it to the stepper.
+/// A CSR access, or else an atomic.
 #[inline(always)]
-pub(super) fn unless_run<'a>(
-    was_run: Option<()>,
-    graph: &Graph,
-    (version, op): (&'a BlockVersion, &Op),
+pub(super) fn csr_or_atomic<'a, const CSR: bool>(
+    guest: &mut GuestState,
+    graph: &'a Graph,
+    version: &'a BlockVersion,
+    op: &Op,
     budget: Budget,
 ) -> Next<'a> {
-    match was_run {
+    let done = match CSR {
+        true => system::csr(guest, graph, version, op, budget),
+        false => system::atomic(guest, graph, version, op),
+    };
+    match done {
         Some(()) => Some((version, budget)),
         None => leave(graph, version, ExitKind::Before(op.index), budget),
     }

@@ -4,7 +4,8 @@ use super::addresses::{ByStore, Overlaps};
 use super::exits;
 use super::graph::{Graph, Handler, Op};
 use super::handlers::{
-    self, allocate, begin_mark, confined_access, handler, region_at_start, slow_handler, whole,
+    allocate, begin_mark, confined_access, csr_or_atomic, fence, handler, region_at_start,
+    slow_handler, whole,
 };
 use crate::calls::{self, Linkage, SP};
 use crate::instruction::{Action, Class, Insn, row};
@@ -176,15 +177,15 @@ fn operation(
         _ if is_guarded || graph.sites.bank(id) != 0 => {
             (Op { run: slow_handler(insn.row.into(), cached).unwrap_or(op.run), ..op }, None)
         }
-        Action::Fence => (Op { run: handlers::fence, ..op }, None),
+        Action::Fence => (Op { run: fence, ..op }, None),
         Action::Csr(_) => {
             graph.whole.push(*insn);
             let imm = place | csr::bit_for_blocks(insn).trailing_zeros();
-            (Op { run: handlers::csr, imm, ..op }, None)
+            (Op { run: csr_or_atomic::<true>, imm, ..op }, None)
         }
         Action::Amo(_) | Action::LoadReserved | Action::StoreConditional => {
             graph.whole.push(*insn);
-            (Op { run: handlers::atomic, imm: place, ..op }, None)
+            (Op { run: csr_or_atomic::<false>, imm: place, ..op }, None)
         }
         action if matches!(action, Action::Defined) || graph.core.latency_varies(insn) => {
             graph.whole.push(*insn);

@@ -2,8 +2,7 @@
 
 use crate::blocks::chaining::{self, Next};
 use crate::blocks::graph::{BlockVersion, Budget, Direct, ExitKind, Graph};
-use crate::blocks::slow_path::{self, unless_run};
-use crate::blocks::{regions, system};
+use crate::blocks::{regions, slow_path};
 use crate::instruction::{Action, TABLE, row};
 use crate::machine::guest_state::GuestState;
 use crate::timing::Steer;
@@ -68,14 +67,8 @@ helpers!(|guest, graph, version, budget, arg| {
     CachedAccess => instruction::<true>(guest, graph, version, budget, arg),
     CachedLoadWord => word::<{ row("lw") }>(guest, graph, version, arg, budget),
     CachedStoreWord => word::<{ row("sw") }>(guest, graph, version, arg, budget),
-    Csr => {
-        let op = &graph.ops[arg as usize >> 8];
-        unless_run(system::csr(guest, graph, version, op, budget), graph, (version, op), budget)
-    },
-    Atomic => {
-        let op = &graph.ops[arg as usize >> 8];
-        unless_run(system::atomic(guest, graph, version, op), graph, (version, op), budget)
-    },
+    Csr => slow_path::csr_or_atomic::<true>(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
+    Atomic => slow_path::csr_or_atomic::<false>(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
     Whole => slow_path::whole(guest, graph, version, &graph.ops[arg as usize >> 8], budget),
     /// Takes the lower half of the exit's key.
     After => {
