@@ -404,8 +404,8 @@ impl Bus {
 
     /// The bits of `mip` that something outside the machine can set.
     pub(crate) fn remote_lines(&self) -> u32 {
-        let remote = self.slots.iter().filter(|slot| slot.device.is_remote());
-        remote.flat_map(|slot| &slot.lines).fold(0, |bits, &line| bits | self.may_route(line))
+        let remote = self.outputs.iter().filter(|it| self.slots[it.slot].device.is_remote());
+        remote.fold(0, |bits, it| bits | it.mask)
     }
 
     pub(crate) fn time(&self, now: Cycle) -> Option<u64> {

@@ -125,15 +125,18 @@ impl<'a> Emitter<'a> {
         self.in_host(source, RDX)
     }
 
+    /// Where the host would have the guest's address 0 if a bank began there. `rbp` has the main one's.
+    fn host_origin(&self, bank: usize) -> usize {
+        let base = self.machine.guest.bus.banks.get(bank).memory.base;
+        self.addresses[bank][0].wrapping_sub(base as usize)
+    }
+
     /// A host register that makes a bank's address from `rbp`, as `base` does the main one's.
     fn in_bank(&mut self, base: u8, bank: usize) -> u8 {
         if bank == 0 {
             return base;
         }
-        let banks = &self.machine.guest.bus.banks;
-        let origin =
-            |at: usize| self.addresses[at][0].wrapping_sub(banks.get(at).memory.base as usize);
-        let distance = origin(bank).wrapping_sub(origin(0)) as i64;
+        let distance = self.host_origin(bank).wrapping_sub(self.host_origin(0)) as i64;
         asm!(self; mov rcx, QWORD distance; add rcx, Rq(base));
         RCX
     }
@@ -141,10 +144,8 @@ impl<'a> Emitter<'a> {
     /// The distance from `rbp` to a bank's tags, if a displacement can reach them all. That is usual
     /// for the main bank. Otherwise this adds the distance to a host register, and returns 0.
     fn reach_tags(&mut self, index: u8, bank: usize) -> i32 {
-        let banks = &self.machine.guest.bus.banks;
-        let origin = self.addresses[0][0].wrapping_sub(banks.main.memory.base as usize);
-        let distance = self.addresses[bank][1].wrapping_sub(origin) as i64;
-        let end = distance + i64::from(banks.get(bank).memory.size / 4);
+        let distance = self.addresses[bank][1].wrapping_sub(self.host_origin(0)) as i64;
+        let end = distance + i64::from(self.machine.guest.bus.banks.get(bank).memory.size / 4);
         i32::try_from(end - 1).and(i32::try_from(distance)).unwrap_or_else(|_| {
             let constant = self.cold(move |this| this.out.push_i64(distance));
             asm!(self; add Rq(index), [=>constant]);
